@@ -1,0 +1,166 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - exhaustive
+    - gocritic
+    - misspell
+    - nilerr
+    - nolintlint
+    - revive
+    - sqlclosecheck
+    - unconvert
+    - unparam
+    - usetesting
+  exclusions:
+    presets: [std-error-handling]
+  settings:
+    exhaustive:
+      default-signifies-exhaustive: true
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    # A package imports only those above it in docs/architecture.md.
+    depguard:
+      rules:
+        proc:
+          list-mode: lax
+          files: ["**/internal/proc/**", "!$test"]
+          deny: &rest
+            - pkg: github.com/sluice/sluice/internal/
+              desc: it is below this package in the order
+        wire:
+          list-mode: lax
+          files: ["**/internal/wire/**", "!$test"]
+          deny: *rest
+          allow:
+            - github.com/sluice/sluice/internal/proc$
+        secret:
+          list-mode: lax
+          files: ["**/internal/secret/**", "!$test"]
+          deny: *rest
+          allow:
+            - github.com/sluice/sluice/internal/proc$
+            - github.com/sluice/sluice/internal/wire$
+        quota:
+          list-mode: lax
+          files: ["**/internal/quota/**", "!$test"]
+          deny: *rest
+          allow:
+            - github.com/sluice/sluice/internal/proc$
+            - github.com/sluice/sluice/internal/wire$
+            - github.com/sluice/sluice/internal/secret$
+        policy:
+          list-mode: lax
+          files: ["**/internal/policy/**", "!$test"]
+          deny: *rest
+          allow:
+            - github.com/sluice/sluice/internal/proc$
+            - github.com/sluice/sluice/internal/wire$
+            - github.com/sluice/sluice/internal/secret$
+            - github.com/sluice/sluice/internal/quota$
+        store:
+          list-mode: lax
+          files: ["**/internal/store/**", "!$test"]
+          deny: *rest
+          allow:
+            - github.com/sluice/sluice/internal/proc$
+            - github.com/sluice/sluice/internal/wire$
+            - github.com/sluice/sluice/internal/secret$
+            - github.com/sluice/sluice/internal/quota$
+            - github.com/sluice/sluice/internal/policy$
+        transport:
+          list-mode: lax
+          files: ["**/internal/transport/**", "!$test"]
+          deny: *rest
+          allow:
+            - github.com/sluice/sluice/internal/proc$
+            - github.com/sluice/sluice/internal/wire$
+            - github.com/sluice/sluice/internal/secret$
+            - github.com/sluice/sluice/internal/quota$
+            - github.com/sluice/sluice/internal/policy$
+            - github.com/sluice/sluice/internal/store$
+        identity:
+          list-mode: lax
+          files: ["**/internal/identity/**", "!$test"]
+          deny: *rest
+          allow:
+            - github.com/sluice/sluice/internal/proc$
+            - github.com/sluice/sluice/internal/wire$
+            - github.com/sluice/sluice/internal/secret$
+            - github.com/sluice/sluice/internal/quota$
+            - github.com/sluice/sluice/internal/policy$
+            - github.com/sluice/sluice/internal/store$
+            - github.com/sluice/sluice/internal/transport$
+        gate:
+          list-mode: lax
+          files: ["**/internal/gate/**", "!$test"]
+          deny: *rest
+          allow:
+            - github.com/sluice/sluice/internal/proc$
+            - github.com/sluice/sluice/internal/wire$
+            - github.com/sluice/sluice/internal/secret$
+            - github.com/sluice/sluice/internal/quota$
+            - github.com/sluice/sluice/internal/policy$
+            - github.com/sluice/sluice/internal/store$
+            - github.com/sluice/sluice/internal/transport$
+            - github.com/sluice/sluice/internal/identity$
+        hub:
+          list-mode: lax
+          files: ["**/internal/hub/**", "!$test"]
+          deny: *rest
+          allow:
+            - github.com/sluice/sluice/internal/proc$
+            - github.com/sluice/sluice/internal/wire$
+            - github.com/sluice/sluice/internal/secret$
+            - github.com/sluice/sluice/internal/quota$
+            - github.com/sluice/sluice/internal/policy$
+            - github.com/sluice/sluice/internal/store$
+            - github.com/sluice/sluice/internal/transport$
+            - github.com/sluice/sluice/internal/identity$
+            - github.com/sluice/sluice/internal/gate$
+        admin:
+          list-mode: lax
+          files: ["**/internal/admin/**", "!$test"]
+          deny: *rest
+          allow:
+            - github.com/sluice/sluice/internal/proc$
+            - github.com/sluice/sluice/internal/wire$
+            - github.com/sluice/sluice/internal/secret$
+            - github.com/sluice/sluice/internal/quota$
+            - github.com/sluice/sluice/internal/policy$
+            - github.com/sluice/sluice/internal/store$
+            - github.com/sluice/sluice/internal/transport$
+            - github.com/sluice/sluice/internal/identity$
+            - github.com/sluice/sluice/internal/gate$
+            - github.com/sluice/sluice/internal/hub$
+        gateway:
+          list-mode: lax
+          files: ["**/internal/gateway/**", "!$test"]
+          deny: *rest
+          allow:
+            - github.com/sluice/sluice/internal/proc$
+            - github.com/sluice/sluice/internal/wire$
+            - github.com/sluice/sluice/internal/secret$
+            - github.com/sluice/sluice/internal/quota$
+            - github.com/sluice/sluice/internal/policy$
+            - github.com/sluice/sluice/internal/store$
+            - github.com/sluice/sluice/internal/transport$
+            - github.com/sluice/sluice/internal/identity$
+            - github.com/sluice/sluice/internal/gate$
+            - github.com/sluice/sluice/internal/hub$
+            - github.com/sluice/sluice/internal/admin$
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/sluice/sluice]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

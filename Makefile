@@ -1,0 +1,51 @@
+# make example   guard a real server, and show the log
+# make test      run all tests; RACE=1 turns the race detector on, SHORT=1 skips the slow ones
+# make bench     time Sluice beside a byte relay and a reverse proxy; OTHER=PATH times another gateway too
+# make lint      go vet and golangci-lint, for every platform
+# make fuzz      fuzz each parser for FUZZTIME
+
+FUZZTIME ?= 10m
+PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+NPM := e2e/testdata/npm
+
+.PHONY: build example test bench lint cross fuzz clean
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o bin/sluice ./cmd/sluice
+
+example: build
+	@examples/filesystem.sh bin/sluice
+
+test: $(NPM)/node_modules/.package-lock.json
+	@node -e 'process.exit(+(parseInt(process.versions.node) < 22))' 2>/dev/null || \
+		echo "The conformance suite needs Node.js 22 or later, and will be skipped"
+	go test -parallel 4 -timeout 15m $(if $(RACE),-race) $(if $(SHORT),-short) ./...
+
+$(NPM)/node_modules/.package-lock.json: $(NPM)/package-lock.json
+	@if command -v npm >/dev/null; then \
+		npm ci --prefix $(NPM) --ignore-scripts --no-audit --no-fund --loglevel=error; \
+	else \
+		echo "npm is missing: the tests against the Inspector and the npm servers will be skipped"; \
+	fi
+
+bench: build
+	go run ./bench $(if $(OTHER),-other $(OTHER)) bin/sluice
+
+lint:
+	set -e; for os in linux darwin windows; do \
+		GOOS=$$os go vet ./...; \
+		GOOS=$$os golangci-lint run; \
+	done
+
+cross:
+	set -e; for platform in $(PLATFORMS); do \
+		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -o bin/$$platform/ ./cmd/sluice; \
+	done
+
+fuzz:
+	go test ./internal/wire -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME) -fuzzminimizetime 1s
+	go test ./internal/policy -run '^$$' -fuzz FuzzLoad -fuzztime $(FUZZTIME) -fuzzminimizetime 1s
+	go test ./internal/transport -run '^$$' -fuzz FuzzEvents -fuzztime $(FUZZTIME) -fuzzminimizetime 1s
+
+clean:
+	rm -rf bin .tools $(NPM)/node_modules

@@ -1,0 +1,90 @@
+package wire
+
+import (
+	"crypto/sha256"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Quote returns text as a JSON string. Invalid UTF-8 becomes U+FFFD.
+func Quote(text string) Value { return AppendQuote(nil, text) }
+
+// AppendQuote appends [Quote] of text to dst.
+func AppendQuote(dst []byte, text string) []byte {
+	dst, _ = jsontext.AppendQuote(dst, text) // the error only reports the replacement
+	return dst
+}
+
+// With returns a copy of the object v with value at the path of names. Missing
+// objects on the way are made; every other byte stays as it is.
+func (v Value) With(value Value, names ...string) Value {
+	if len(names) == 0 {
+		return value
+	}
+	if v.Type() != Object {
+		v = Value("{}")
+	}
+	separator := ""
+	for at := skipSpace(v, 1); v[at] != '}'; separator = "," {
+		name, start, end := memberAt(v, at)
+		if string(name.unquoted()) == names[0] {
+			return slices.Concat(v[:start], v[start:end].With(value, names[1:]...), v[end:])
+		}
+		at = nextItem(v, end)
+	}
+	added := Value(nil).With(value, names[1:]...)
+	return slices.Concat(v[:len(v)-1], Value(separator), Quote(names[0]), Value(":"), added, Value("}"))
+}
+
+// Without returns a copy of the object v that lacks the named member.
+func (v Value) Without(name string) Value {
+	object := Value("{")
+	for key, value := range v.Members() {
+		if string(key.unquoted()) != name {
+			if len(object) > 1 {
+				object = append(object, ',')
+			}
+			object = append(append(append(object, key...), ':'), value...)
+		}
+	}
+	return append(object, '}')
+}
+
+// Filter returns the array v with only the elements to keep, and whether any was dropped.
+func (v Value) Filter(keep func(Value) bool) (kept Value, dropped bool) {
+	var elements []Value
+	for element := range v.Elements() {
+		if keep(element) {
+			elements = append(elements, element)
+		} else {
+			dropped = true
+		}
+	}
+	if !dropped {
+		return v, false
+	}
+	return Join(elements), true
+}
+
+// Join returns the array of elements.
+func Join(elements []Value) Value {
+	array := Value("[")
+	for i, element := range elements {
+		if i > 0 {
+			array = append(array, ',')
+		}
+		array = append(array, element...)
+	}
+	return append(array, ']')
+}
+
+// Digest identifies v whatever its spacing, escapes and order of members.
+// Numbers count as written.
+func (v Value) Digest() [sha256.Size]byte {
+	canonical, err := jsontext.AppendFormat(nil, []byte(v), jsontext.ReorderRawObjects(true))
+	if err != nil {
+		canonical = v // absent, or half a surrogate pair from a server
+	}
+	return sha256.Sum256(canonical)
+}

@@ -1,0 +1,140 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/sluice/sluice/internal/wire"
+)
+
+// A Call is what [Policy.Decide] judges.
+type Call struct {
+	Tool      string
+	Arguments wire.Value // an object, or absent
+	Files     Files      // nil where the server's file system is out of reach
+}
+
+// A Decision is the policy's answer to a call, before any count is consulted.
+type Decision struct {
+	Verdict Verdict
+	Rule    *Rule
+	Reason  string   // why it is denied, in words for the agent; never holds an argument's value
+	Charges []Charge // what an allowed call must take, all or none
+}
+
+// denial gives the rule's own message, or else the reason.
+func denial(rule *Rule, reason string) Decision {
+	return Decision{Verdict: Denied, Rule: rule, Reason: cmp.Or(rule.Message, reason)}
+}
+
+// cannotCheck denies a call that a rule cannot judge. The agent always hears what was expected.
+func cannotCheck(rule *Rule, path *argPath, cause error) Decision {
+	reason := fmt.Sprintf("%s cannot be checked: %v.", path.text, cause)
+	if rule.Message != "" {
+		reason = rule.Message + " " + reason
+	}
+	return Decision{Verdict: Denied, Rule: rule, Reason: reason}
+}
+
+// Decide judges a tool call. Every block that matches applies, and the strictest outcome wins.
+func (p *Policy) Decide(call Call) Decision {
+	var room [4]*block
+	blocks, listing := p.match(room[:0], call.Tool)
+	if rule := p.hiddenBy(call.Tool, blocks); rule != nil {
+		return denial(rule, notAllowed(call.Tool))
+	}
+	if rule := p.deniedBy(blocks, listing); rule != nil {
+		return denial(rule, notAllowed(call.Tool))
+	}
+	for _, b := range blocks {
+		for _, e := range b.require {
+			if f := e.evaluate(call); f.cause != nil {
+				return cannotCheck(&e.rule, f.condition.path, f.cause)
+			} else if f.truth == isFalse {
+				return denial(&e.rule, fmt.Sprintf("%s is allowed only when %s.", shortName(call.Tool), f.condition))
+			}
+		}
+	}
+	for _, b := range blocks {
+		for _, e := range b.denyIf {
+			switch f := e.evaluate(call); {
+			case f.cause != nil:
+				return cannotCheck(&e.rule, f.condition.path, f.cause)
+			case len(e.conditions) == 0:
+				return denial(&e.rule, notAllowed(call.Tool))
+			case f.truth == isTrue:
+				return denial(&e.rule, fmt.Sprintf("%s is not allowed when %s.", shortName(call.Tool), e))
+			}
+		}
+	}
+	return charge(Decision{Verdict: Allowed, Rule: cmp.Or(listing, &p.fallback.rule)}, blocks, call)
+}
+
+// Lists reports whether a tool stays in tools/list.
+func (p *Policy) Lists(tool string) bool {
+	blocks, listing := p.match(nil, tool)
+	if p.hiddenBy(tool, blocks) != nil {
+		return false
+	}
+	alwaysFires := func(b *block) bool {
+		return slices.ContainsFunc(b.denyIf, func(e *entry) bool { return len(e.conditions) == 0 })
+	}
+	return !p.hideDenied || p.deniedBy(blocks, listing) == nil && !slices.ContainsFunc(blocks, alwaysFires)
+}
+
+// HidesTools reports whether any tool can be left out of tools/list.
+func (p *Policy) HidesTools() bool {
+	return p.hideDenied || len(p.hide) > 0 ||
+		slices.ContainsFunc(p.allBlocks(), func(b *block) bool { return b.action == hide })
+}
+
+// match appends the blocks that apply to a tool, and returns the one that lists it, if any.
+func (p *Policy) match(blocks []*block, tool string) (matched []*block, listing *Rule) {
+	if b := p.exact[tool]; b != nil {
+		blocks = append(blocks, b)
+	}
+	for _, b := range p.globs {
+		if b.glob.match(tool) {
+			blocks = append(blocks, b)
+		}
+	}
+	if len(blocks) > 0 {
+		listing = &blocks[0].rule
+	}
+	return append(blocks, p.everyTool...), listing
+}
+
+func (p *Policy) hiddenBy(tool string, blocks []*block) *Rule {
+	for i := range p.hide {
+		if p.hide[i].glob.match(tool) {
+			return &p.hide[i].rule
+		}
+	}
+	return withAction(blocks, hide)
+}
+
+func (p *Policy) deniedBy(blocks []*block, listing *Rule) *Rule {
+	if listing == nil && !p.fallback.allow {
+		return &p.fallback.rule
+	}
+	return withAction(blocks, deny)
+}
+
+func withAction(blocks []*block, a action) *Rule {
+	for _, b := range blocks {
+		if b.action == a {
+			return &b.actionRule
+		}
+	}
+	return nil
+}
+
+func (p *Policy) allBlocks() []*block {
+	return slices.Concat(slices.Collect(maps.Values(p.exact)), p.globs, p.everyTool)
+}
+
+func notAllowed(tool string) string { return shortName(tool) + " is not allowed by the policy." }
+
+func shortName(tool string) string { return fmt.Sprintf("%.128s", tool) }

@@ -1,0 +1,111 @@
+// Package policy loads, checks and compiles policy documents, and decides calls.
+//
+// It is pure. [Load] takes bytes; [Policy.Decide] takes a call, and asks the
+// caller for what it needs to know of the file system.
+package policy
+
+import "fmt"
+
+// A Verdict is what became of a call at the gate.
+type Verdict string
+
+// The verdicts. Decide gives Allowed or Denied; only the counts can say RateLimited.
+const (
+	Allowed     Verdict = "allowed"
+	Denied      Verdict = "denied"
+	RateLimited Verdict = "rate_limited"
+)
+
+// Verdicts lists every verdict.
+var Verdicts = []Verdict{Allowed, Denied, RateLimited}
+
+// A Position is a place in a policy file. Lines and columns count from 1.
+type Position struct {
+	File         string
+	Line, Column int
+}
+
+// String returns "file:line:column", or "" for the zero Position.
+func (p Position) String() string {
+	if p.Line == 0 {
+		return p.File
+	}
+	return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column)
+}
+
+// A Rule is the part of a document that decided a call.
+type Rule struct {
+	ID      string // such as /tools/step/limits/step_rate
+	At      Position
+	Message string // its reason or on_deny; may be empty
+}
+
+// ArgumentLogging says how much of a call's arguments the log keeps.
+type ArgumentLogging string
+
+// The values of log_arguments.
+const (
+	LogRedacted ArgumentLogging = "redacted"
+	LogFull     ArgumentLogging = "full"
+	LogKeys     ArgumentLogging = "keys"
+	LogNone     ArgumentLogging = "none"
+)
+
+// A Policy is a compiled document. It never changes, and is safe for concurrent use.
+type Policy struct {
+	Digest       string // identifies the document's text
+	LogArguments ArgumentLogging
+	Warnings     []Problem
+
+	fallback   fallback
+	hide       []hiding
+	hideDenied bool
+	exact      map[string]*block
+	globs      []*block // by key
+	everyTool  []*block
+	resources  access
+	prompts    access
+	sampling   fallback
+}
+
+// A fallback decides what nothing more specific does.
+type fallback struct {
+	rule  Rule
+	allow bool
+}
+
+type hiding struct {
+	rule Rule
+	glob glob
+}
+
+type action string
+
+const (
+	allow action = "allow"
+	deny  action = "deny"
+	hide  action = "hide"
+)
+
+// A block is the rules under one key of tools, or under all_tools.
+type block struct {
+	rule       Rule
+	glob       glob
+	action     action
+	actionRule Rule
+	require    []*entry
+	denyIf     []*entry
+	limits     []*Limit
+}
+
+// AllowAll returns the policy that stops nothing.
+func AllowAll() *Policy {
+	open := fallback{rule: Rule{ID: "/default"}, allow: true}
+	return &Policy{
+		LogArguments: LogRedacted,
+		fallback:     open,
+		sampling:     open,
+		resources:    access{fallback: open},
+		prompts:      access{fallback: open},
+	}
+}

@@ -1,0 +1,157 @@
+package store
+
+import (
+	"crypto/sha256"
+	"database/sql"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"math/rand/v2"
+	"time"
+)
+
+// The kinds of record.
+const (
+	kindCall    = "call"
+	kindOutcome = "outcome"
+	kindChange  = "change"
+	kindPruning = "pruning"
+)
+
+// A record is a row of the log.
+type record struct {
+	id                           int64
+	chain, seq, time             int64
+	kind                         string
+	covers                       int64
+	server, grant, tool, verdict string
+	body                         string
+	hash                         []byte
+
+	about int64 // of an outcome not yet written: the chain of its calls
+}
+
+const recordColumns = "chain, seq, time, kind, covers, server, grant_name, tool, verdict, body, hash"
+
+// scan reads id and recordColumns.
+func (r *record) scan(rows scanner) error {
+	return rows.Scan(&r.id, &r.chain, &r.seq, &r.time, &r.kind, &r.covers, &r.server, &r.grant, &r.tool, &r.verdict, &r.body, &r.hash)
+}
+
+// A Hash seals a record and all before it in its chain.
+type Hash [sha256.Size]byte
+
+// MarshalText writes h in hex.
+func (h Hash) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, h[:]), nil }
+
+// UnmarshalText reads h from hex.
+func (h *Hash) UnmarshalText(text []byte) error {
+	if len(text) != hex.EncodedLen(len(h)) {
+		return errors.New("a hash has 64 hex digits")
+	}
+	_, err := hex.Decode(h[:], text)
+	return err
+}
+
+// A Head is a point in a chain. That of an empty chain has Seq 0 and a zero Hash.
+type Head struct {
+	Chain int64     `json:"chain"`
+	Seq   int64     `json:"seq"`
+	Time  time.Time `json:"time"`
+	Hash  Hash      `json:"hash"`
+}
+
+// newChain picks an id that a JSON reader which holds numbers as doubles keeps exact.
+func newChain() Head { return Head{Chain: 1 + rand.Int64N(1<<53-1)} }
+
+// after returns the head of the chain once r follows previous.
+func (r *record) after(previous Hash) Head {
+	var room [1024]byte
+	data := append(room[:0], previous[:]...)
+	for _, n := range [...]int64{r.chain, r.seq, r.time, r.covers} {
+		data = binary.BigEndian.AppendUint64(data, uint64(n))
+	}
+	data = appendFields(data, r.kind, r.server, r.grant, r.tool, r.verdict, r.body)
+	return Head{r.chain, r.seq, fromNanos(r.time), sha256.Sum256(data)}
+}
+
+// appendFields puts each text behind its length, so that no two lists give the same bytes.
+func appendFields(data []byte, fields ...string) []byte {
+	for _, field := range fields {
+		data = append(binary.BigEndian.AppendUint64(data, uint64(len(field))), field...)
+	}
+	return data
+}
+
+func fromNanos(nanos int64) time.Time { return time.Unix(0, nanos).UTC() }
+
+// add queues r for the end of the transaction, which gives it its place in the chain.
+func (t *tx) add(r *record) {
+	r.time = t.now.UnixNano()
+	t.records = append(t.records, r)
+}
+
+// recoverHead catches up with a commit that was written although it failed.
+func (t *tx) recoverHead() error {
+	if !t.headUnsure {
+		return nil
+	}
+	stored, err := scanHead(t.row("SELECT chain, seq, time, hash FROM heads WHERE chain = ?", t.head.Chain))
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil
+	}
+	if stored.Seq > t.head.Seq {
+		t.head = stored
+	}
+	return err
+}
+
+// appendRecords writes the queued records and the chain's new head.
+func (t *tx) appendRecords() error {
+	if len(t.records) == 0 {
+		return nil
+	}
+	head := t.seal()
+	moved, err := t.change("UPDATE heads SET seq = ?, time = ?, hash = ? WHERE chain = ?", head.Seq, head.Time.UnixNano(), head.Hash[:], head.Chain)
+	if err == nil && moved == 0 {
+		if t.head.Seq > 0 { // idle for so long that retention took the whole chain
+			t.head = newChain()
+			head = t.seal()
+		}
+		if head.Seq > 0 {
+			err = t.run("INSERT INTO heads (chain, seq, time, hash) VALUES (?, ?, ?, ?)", head.Chain, head.Seq, head.Time.UnixNano(), head.Hash[:])
+		}
+	}
+	for _, r := range t.records {
+		if err == nil && r.chain == head.Chain {
+			err = t.run("INSERT INTO log ("+recordColumns+") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+				r.chain, r.seq, r.time, r.kind, r.covers, r.server, r.grant, r.tool, r.verdict, r.body, r.hash)
+		}
+	}
+	t.head, t.records = head, nil
+	return err
+}
+
+// seal links the queued records to the chain, but for outcomes of calls that retention took.
+func (t *tx) seal() Head {
+	head := t.head
+	for _, r := range t.records {
+		if r.kind != kindOutcome || r.about == head.Chain {
+			r.chain, r.seq = head.Chain, head.Seq+1
+			head = r.after(head.Hash)
+			r.hash = append(r.hash[:0], head.Hash[:]...)
+		}
+	}
+	return head
+}
+
+// scanHead reads chain, seq, time and hash.
+func scanHead(row scanner) (Head, error) {
+	var head Head
+	var nanos int64
+	var hash []byte
+	err := row.Scan(&head.Chain, &head.Seq, &nanos, &hash)
+	head.Time = fromNanos(nanos)
+	copy(head.Hash[:], hash)
+	return head, err
+}

@@ -1,0 +1,120 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"strconv"
+	"time"
+)
+
+// A Change is something that an operator did, as the log shows it.
+type Change struct {
+	ID      int64     `json:"id,omitzero"`
+	Time    time.Time `json:"time,omitzero"`
+	By      string    `json:"by"`
+	What    string    `json:"what"` // such as grant.revoke
+	Subject string    `json:"subject,omitzero"`
+	Detail  string    `json:"detail,omitzero"` // never a secret
+}
+
+// An Edit changes the registry, in one transaction with its records in the log.
+// Its Registry is as it was when the transaction began.
+type Edit struct {
+	*Registry
+	Now time.Time
+
+	tx  *tx
+	by  string
+	err error // the first failure; nothing is written after it
+}
+
+// Edit runs fn on behalf of the operator by. If fn fails, nothing changes, and its error is returned as it is.
+func (s *Store) Edit(by string, fn func(*Edit) error) error {
+	var refusal error
+	err := s.write(func(t *tx) error {
+		registry, err := readRegistry(t.each)
+		if err != nil {
+			return err
+		}
+		e := &Edit{Registry: registry, Now: t.now.UTC(), tx: t, by: by}
+		if refusal = fn(e); refusal != nil {
+			return refusal
+		}
+		e.Set("revision", strconv.FormatInt(registry.Revision+1, 10))
+		return e.err
+	})
+	if refusal != nil {
+		return refusal
+	}
+	return err
+}
+
+func (e *Edit) run(query string, args ...driver.Value) {
+	if e.err == nil {
+		e.err = e.tx.run(query, args...)
+	}
+}
+
+// Log records a change.
+func (e *Edit) Log(what, subject, detail string) {
+	body, err := encode(Change{By: e.by, What: what, Subject: subject, Detail: detail})
+	if e.tx.add(&record{kind: kindChange, body: body}); e.err == nil {
+		e.err = err
+	}
+}
+
+// Set stores a setting.
+func (e *Edit) Set(name, value string) {
+	e.run("INSERT OR REPLACE INTO settings (name, value) VALUES (?, ?)", name, value)
+}
+
+// PutServer adds or replaces a server.
+func (e *Edit) PutServer(s Server) {
+	e.run("INSERT OR REPLACE INTO servers (name, target, shared, updated) VALUES (?, ?, ?, ?)", s.Name, s.Target, s.Shared, e.Now.UnixNano())
+}
+
+// RemoveServer also takes the server from every grant, so that a later one of its name starts closed.
+func (e *Edit) RemoveServer(name string) {
+	e.run("DELETE FROM servers WHERE name = ?", name)
+	e.run("DELETE FROM grant_servers WHERE server = ?", name)
+}
+
+// AddPolicy stores text as a policy's next version.
+func (e *Edit) AddPolicy(name, note string, text []byte) PolicyVersion {
+	v := PolicyVersion{Name: name, Version: e.Policies[name].Version + 1, By: e.by, Time: e.Now, Note: note}
+	e.run("INSERT INTO policies (name, version, author, time, note, text) VALUES (?, ?, ?, ?, ?, ?)", name, v.Version, v.By, v.Time.UnixNano(), note, text)
+	return v
+}
+
+// PutGrant adds or replaces a grant.
+func (e *Edit) PutGrant(g *Grant) {
+	var expires int64
+	if !g.Expires.IsZero() {
+		expires = g.Expires.UnixNano()
+	}
+	e.run("INSERT OR REPLACE INTO grants (name, token_hash, state, created, expires) VALUES (?, ?, ?, ?, ?)",
+		g.Name, g.TokenHash[:], string(g.State), g.Created.UnixNano(), expires)
+	e.run("DELETE FROM grant_servers WHERE grant_name = ?", g.Name)
+	for server, policy := range g.Servers {
+		e.run("INSERT INTO grant_servers (grant_name, server, policy) VALUES (?, ?, ?)", g.Name, server, policy)
+	}
+}
+
+// Changes returns the changes that are in the log, oldest first.
+func (s *Store) Changes(ctx context.Context) (changes []Change, err error) {
+	err = s.read(ctx, func(snapshot *sql.Tx) error {
+		return querierOf(ctx, snapshot)(func(row scanner) error {
+			var c Change
+			var nanos int64
+			var body string
+			if err := row.Scan(&c.ID, &nanos, &body); err != nil {
+				return err
+			}
+			c.Time = fromNanos(nanos)
+			changes = append(changes, c)
+			return decode(body, &changes[len(changes)-1])
+		}, "SELECT id, time, body FROM log INDEXED BY log_other_kinds WHERE kind != 'call' AND kind = 'change' ORDER BY id")
+	})
+	return changes, err
+}

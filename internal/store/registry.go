@@ -1,0 +1,201 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"time"
+)
+
+// A Server is a registered upstream.
+type Server struct {
+	Name    string
+	Target  []byte // sealed
+	Shared  bool   // all callers of a command use one child
+	Updated time.Time
+}
+
+// A PolicyVersion is one version of a stored policy.
+type PolicyVersion struct {
+	Name    string    `json:"name"`
+	Version int64     `json:"version"`
+	By      string    `json:"by"`
+	Time    time.Time `json:"time"`
+	Note    string    `json:"note,omitzero"`
+}
+
+// A GrantState says whether a grant's token works.
+type GrantState string
+
+// The states of a grant. Expired is never stored.
+const (
+	Active  GrantState = "active"
+	Paused  GrantState = "paused"
+	Revoked GrantState = "revoked"
+	Expired GrantState = "expired"
+)
+
+// A Grant is one caller.
+type Grant struct {
+	Name      string            `json:"name"`
+	State     GrantState        `json:"state"`
+	Servers   map[string]string `json:"servers"` // the policy for each
+	Created   time.Time         `json:"created"`
+	Expires   time.Time         `json:"expires,omitzero"`
+	TokenHash Hash              `json:"-"`
+}
+
+// StateAt is g.State, or Expired.
+func (g *Grant) StateAt(now time.Time) GrantState {
+	if g.State != Revoked && !g.Expires.IsZero() && !now.Before(g.Expires) {
+		return Expired
+	}
+	return g.State
+}
+
+// A Registry is the servers, the policies in force and the grants at one moment, by name.
+type Registry struct {
+	Revision int64 // rises with every change
+	Servers  map[string]Server
+	Policies map[string]PolicyVersion
+	Grants   map[string]*Grant
+	Settings map[string]string
+}
+
+// A querier calls visit for each row of a query.
+type querier func(visit func(scanner) error, query string, args ...driver.Value) error
+
+func querierOf(ctx context.Context, snapshot *sql.Tx) querier {
+	return func(visit func(scanner) error, query string, args ...driver.Value) error {
+		values := make([]any, len(args))
+		for i, arg := range args {
+			values[i] = arg
+		}
+		return eachRow(snapshot.QueryContext(ctx, query, values...))(visit)
+	}
+}
+
+const revisionQuery = "SELECT coalesce(max(CAST(value AS INTEGER)), 0) FROM settings WHERE name = 'revision'"
+
+// Revision returns the registry's revision, at little cost.
+func (s *Store) Revision(ctx context.Context) (revision int64, err error) {
+	err = s.read(ctx, func(snapshot *sql.Tx) error { return snapshot.QueryRowContext(ctx, revisionQuery).Scan(&revision) })
+	return revision, err
+}
+
+// Registry returns the present registry.
+func (s *Store) Registry(ctx context.Context) (r *Registry, err error) {
+	err = s.read(ctx, func(snapshot *sql.Tx) error {
+		r, err = readRegistry(querierOf(ctx, snapshot))
+		return err
+	})
+	return r, err
+}
+
+func readRegistry(each querier) (*Registry, error) {
+	r := &Registry{Servers: map[string]Server{}, Policies: map[string]PolicyVersion{}, Grants: map[string]*Grant{}, Settings: map[string]string{}}
+	for _, table := range []struct {
+		query string
+		read  func(scanner) error
+	}{
+		{revisionQuery, func(row scanner) error { return row.Scan(&r.Revision) }},
+		{"SELECT name, value FROM settings", r.readSetting},
+		{"SELECT name, target, shared, updated FROM servers", r.readServer},
+		{"SELECT name, max(version), author, time, note FROM policies GROUP BY name", r.readPolicy},
+		{"SELECT name, token_hash, state, created, expires FROM grants", r.readGrant},
+		{"SELECT grant_name, server, policy FROM grant_servers", r.readAccess},
+	} {
+		if err := each(table.read, table.query); err != nil {
+			return nil, err
+		}
+	}
+	return r, nil
+}
+
+func (r *Registry) readSetting(row scanner) error {
+	var name, value string
+	err := row.Scan(&name, &value)
+	r.Settings[name] = value
+	return err
+}
+
+func (r *Registry) readServer(row scanner) error {
+	var s Server
+	var shared, updated int64
+	err := row.Scan(&s.Name, &s.Target, &shared, &updated)
+	s.Shared, s.Updated = shared != 0, fromNanos(updated)
+	r.Servers[s.Name] = s
+	return err
+}
+
+func scanPolicy(row scanner) (v PolicyVersion, err error) {
+	var nanos int64
+	err = row.Scan(&v.Name, &v.Version, &v.By, &nanos, &v.Note)
+	v.Time = fromNanos(nanos)
+	return v, err
+}
+
+func (r *Registry) readPolicy(row scanner) error {
+	v, err := scanPolicy(row)
+	r.Policies[v.Name] = v
+	return err
+}
+
+func (r *Registry) readGrant(row scanner) error {
+	g := &Grant{Servers: map[string]string{}}
+	var hash []byte
+	var state string
+	var created, expires int64
+	err := row.Scan(&g.Name, &hash, &state, &created, &expires)
+	copy(g.TokenHash[:], hash)
+	if g.State, g.Created = GrantState(state), fromNanos(created); expires != 0 {
+		g.Expires = fromNanos(expires)
+	}
+	r.Grants[g.Name] = g
+	return err
+}
+
+func (r *Registry) readAccess(row scanner) error {
+	var grant, server, policy string
+	if err := row.Scan(&grant, &server, &policy); err != nil {
+		return err
+	}
+	if r.Grants[grant] == nil {
+		return errDamaged
+	}
+	r.Grants[grant].Servers[server] = policy
+	return nil
+}
+
+// PolicyHistory returns the versions of a policy, oldest first.
+func (s *Store) PolicyHistory(ctx context.Context, name string) (versions []PolicyVersion, err error) {
+	err = s.read(ctx, func(snapshot *sql.Tx) error {
+		return querierOf(ctx, snapshot)(func(row scanner) error {
+			v, err := scanPolicy(row)
+			versions = append(versions, v)
+			return err
+		}, "SELECT name, version, author, time, note FROM policies WHERE name = ? ORDER BY version", name)
+	})
+	return versions, err
+}
+
+// PolicyText returns a version of a policy as it was saved, or nil if there is none.
+func (s *Store) PolicyText(ctx context.Context, name string, version int64) (text []byte, err error) {
+	err = s.read(ctx, func(snapshot *sql.Tx) error {
+		err := snapshot.QueryRowContext(ctx, "SELECT text FROM policies WHERE name = ? AND version = ?", name, version).Scan(&text)
+		if errors.Is(err, sql.ErrNoRows) {
+			return nil
+		}
+		return err
+	})
+	return text, err
+}
+
+// HasServer reports whether a server is registered under name.
+func (s *Store) HasServer(ctx context.Context, name string) (has bool, err error) {
+	err = s.read(ctx, func(snapshot *sql.Tx) error {
+		return snapshot.QueryRowContext(ctx, "SELECT count(*) > 0 FROM servers WHERE name = ?", name).Scan(&has)
+	})
+	return has, err
+}

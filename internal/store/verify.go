@@ -1,0 +1,167 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+)
+
+// A Checkpoint is the head of every chain at one moment. Kept where the store's
+// owner cannot write, it exposes a log that was rewritten with fresh hashes.
+type Checkpoint struct {
+	Version int       `json:"version"`
+	Time    time.Time `json:"time"`
+	Heads   []Head    `json:"heads"`
+}
+
+// CheckpointVersion is the version of the checkpoints that this program writes and reads.
+const CheckpointVersion = 1
+
+// Checkpoint returns the present heads.
+func (s *Store) Checkpoint(ctx context.Context) (Checkpoint, error) {
+	c := Checkpoint{Version: CheckpointVersion, Time: s.options.Now().UTC()}
+	err := s.read(ctx, func(snapshot *sql.Tx) (err error) {
+		c.Heads, err = readHeads(ctx, snapshot)
+		return err
+	})
+	return c, err
+}
+
+func readHeads(ctx context.Context, snapshot *sql.Tx) ([]Head, error) {
+	var heads []Head
+	err := eachRow(snapshot.QueryContext(ctx, "SELECT chain, seq, time, hash FROM heads ORDER BY chain"))(func(rows scanner) error {
+		head, err := scanHead(rows)
+		heads = append(heads, head)
+		return err
+	})
+	return heads, err
+}
+
+// A Verification is what [Store.Verify] found. The log is intact if there are no Problems.
+type Verification struct {
+	Records  int64    `json:"records"`
+	Calls    int64    `json:"calls"`
+	Chains   int      `json:"chains"`
+	Problems []string `json:"problems"`
+
+	// PrunedBefore is the time before which retention has removed records, if it has.
+	PrunedBefore time.Time `json:"pruned_before,omitzero"`
+	// Of the checkpoint's heads, Matched are in the log and Pruned were removed by retention.
+	Matched int `json:"checkpoint_matched"`
+	Pruned  int `json:"checkpoint_pruned"`
+}
+
+// Verify checks every record's hash, every chain's head, and that each of the
+// given heads, from an earlier checkpoint, is still part of its chain.
+func (s *Store) Verify(ctx context.Context, earlier []Head) (Verification, error) {
+	v := &verifier{reached: map[int64]Head{}, awaited: map[place]Head{}}
+	for _, head := range earlier {
+		v.awaited[place{head.Chain, head.Seq}] = head
+	}
+	err := s.read(ctx, func(snapshot *sql.Tx) error {
+		pruning, err := scanPruning(snapshot.QueryRowContext(ctx, lastPruning))
+		if err != nil && !errors.Is(err, errDamaged) { // that record's hash will tell
+			return err
+		}
+		v.PrunedBefore = pruning.Before
+		for _, base := range pruning.Bases {
+			v.reach(base)
+		}
+		err = eachRow(snapshot.QueryContext(ctx, "SELECT id, "+recordColumns+" FROM log ORDER BY id"))(v.checkRecord)
+		if err != nil {
+			return err
+		}
+		heads, err := readHeads(ctx, snapshot)
+		v.checkHeads(heads)
+		v.checkAwaited(pruning)
+		return err
+	})
+	return v.Verification, err
+}
+
+type place struct {
+	chain int64
+	seq   int64
+}
+
+type verifier struct {
+	Verification
+	reached map[int64]Head // by chain
+	awaited map[place]Head
+}
+
+func (v *verifier) problem(format string, args ...any) {
+	const maxProblems = 100
+	if len(v.Problems) < maxProblems {
+		v.Problems = append(v.Problems, fmt.Sprintf(format, args...))
+	}
+}
+
+func (v *verifier) checkRecord(rows scanner) error {
+	var r record
+	if err := r.scan(rows); err != nil {
+		return err
+	}
+	if v.Records++; r.kind == kindCall {
+		v.Calls++
+	}
+	previous := v.reached[r.chain]
+	head := r.after(previous.Hash)
+	when := head.Time.Format(time.RFC3339)
+	if r.seq != previous.Seq+1 {
+		v.problem("records are missing or out of order before record %d (%s): chain %d goes from %d to %d", r.id, when, r.chain, previous.Seq, r.seq)
+	} else if !bytes.Equal(head.Hash[:], r.hash) {
+		v.problem("record %d (%s) was changed: its hash does not match", r.id, when)
+	}
+	copy(head.Hash[:], r.hash) // so that one change is one problem
+	v.reach(head)
+	return nil
+}
+
+func (v *verifier) reach(head Head) {
+	v.reached[head.Chain] = head
+	at := place{head.Chain, head.Seq}
+	if want, ok := v.awaited[at]; ok {
+		delete(v.awaited, at)
+		if want.Hash == head.Hash {
+			v.Matched++
+		} else {
+			v.problem("chain %d was rewritten: its record %d differs from the checkpoint", head.Chain, head.Seq)
+		}
+	}
+}
+
+func (v *verifier) checkHeads(heads []Head) {
+	v.Chains = len(heads)
+	headless := maps.Clone(v.reached)
+	for _, head := range heads {
+		delete(headless, head.Chain)
+		if end := v.reached[head.Chain]; end.Seq != head.Seq {
+			v.problem("records are missing or were added at the end of chain %d: it has %d, and its head says %d", head.Chain, end.Seq, head.Seq)
+		} else if end.Hash != head.Hash || !end.Time.Equal(head.Time) {
+			v.problem("the last record of chain %d does not match the chain's head", head.Chain)
+		}
+	}
+	for _, chain := range slices.Sorted(maps.Keys(headless)) {
+		v.problem("the head of chain %d is missing", chain)
+	}
+}
+
+// checkAwaited accounts for the checkpoint's heads that the log no longer holds.
+func (v *verifier) checkAwaited(p pruning) {
+	for _, want := range v.awaited {
+		_, alive := v.reached[want.Chain]
+		belowBase := slices.ContainsFunc(p.Bases, func(base Head) bool { return base.Chain == want.Chain && base.Seq > want.Seq })
+		if want.Time.Before(p.Before) && (!alive || belowBase) {
+			v.Pruned++
+		} else {
+			v.problem("records are missing: the checkpoint has record %d of chain %d (%s), and the log does not",
+				want.Seq, want.Chain, want.Time.Format(time.RFC3339))
+		}
+	}
+}

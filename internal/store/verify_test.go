@@ -1,0 +1,130 @@
+package store
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sluice/sluice/internal/quota"
+)
+
+// filled returns a store in which two writers have made five calls each.
+func filled(t *testing.T, c *clock) (dir string, s *Store) {
+	t.Helper()
+	dir, p := t.TempDir(), load(t, tenAMinute)
+	s, other := open(t, dir, Options{Now: c.Now}), open(t, dir, Options{Now: c.Now})
+	for range 5 {
+		admit(t, s, p, local, "step", 1)
+		admit(t, other, p, local, "kill", 1)
+	}
+	return dir, s
+}
+
+func requireProblem(t *testing.T, s *Store, earlier []Head, what, says string) {
+	t.Helper()
+	if problems := must(s.Verify(t.Context(), earlier))(t).Problems; !strings.Contains(strings.Join(problems, "\n"), says) {
+		t.Errorf("after %s, verify finds %q; want %q", what, problems, says)
+	}
+}
+
+func TestVerifyFindsTampering(t *testing.T) {
+	tampering := map[string]string{
+		"DELETE FROM log WHERE id = 1":                             "missing",
+		"DELETE FROM log WHERE id = 5":                             "missing",
+		"DELETE FROM log WHERE id = 10":                            "at the end of chain",
+		"DELETE FROM log":                                          "at the end of chain",
+		"DELETE FROM heads":                                        "head of chain",
+		"UPDATE heads SET time = 1":                                "does not match the chain's head",
+		"UPDATE log SET id = 99 WHERE id = 3":                      "out of order",
+		"UPDATE log SET hash = x'00' WHERE id = 4":                 "record 4",
+		"UPDATE log SET chain = 1 WHERE id = 4":                    "record 4",
+		"UPDATE log SET time = time + 1 WHERE id = 4":              "record 4",
+		"UPDATE log SET covers = 1 WHERE id = 4":                   "record 4",
+		"UPDATE log SET kind = 'pruning', body = 'x' WHERE id = 4": "record 4",
+	}
+	for _, column := range []string{"kind", "server", "grant_name", "tool", "verdict", "body"} {
+		tampering["UPDATE log SET "+column+" = 'x' WHERE id = 4"] = "record 4"
+	}
+	for statement, says := range tampering {
+		dir, s := filled(t, newClock())
+		requireIntact(t, s)
+		must(outsider(t, dir).Exec(statement))(t)
+		requireProblem(t, s, nil, statement, says)
+	}
+}
+
+func TestACheckpointExposesARewrite(t *testing.T) {
+	dir, s := filled(t, newClock())
+	earlier := must(s.Checkpoint(t.Context()))(t).Heads
+	admit(t, s, load(t, tenAMinute), local, "step", 1)
+	if v := requireIntact(t, s, earlier...); v.Matched != 2 {
+		t.Errorf("%d heads match, want 2", v.Matched)
+	}
+
+	db, p := outsider(t, dir), load(t, tenAMinute)
+	must(db.Exec("DELETE FROM log; DELETE FROM heads"))(t)
+	requireIntact(t, s)
+	requireProblem(t, s, earlier, "wiping the log", "the checkpoint has record")
+
+	forger := open(t, dir, Options{})
+	forger.writer.head.Chain = earlier[0].Chain
+	admit(t, forger, p, local, "innocent", 5)
+	requireIntact(t, s)
+	requireProblem(t, s, earlier, "writing the chain anew", "was rewritten")
+}
+
+func TestRetentionKeepsTheRestVerifiable(t *testing.T) {
+	c, p := newClock(), load(t, tenAMinute)
+	dir, s := filled(t, c)
+	idle := open(t, dir, Options{Now: c.Now})
+	running := ticket(p, local, "long", "{}")
+	must(0, idle.Admit(running))(t)
+	many := make([]*Ticket, pruneBatch)
+	for i := range many {
+		many[i] = ticket(p, local, "old", "{}")
+	}
+	must(0, s.Admit(many...))(t)
+	old := must(s.Checkpoint(t.Context()))(t).Heads
+
+	c.advance(89 * quota.Day)
+	admit(t, s, p, local, "kept", 3)
+	recent := must(s.Checkpoint(t.Context()))(t).Heads
+	if removed := must(s.Prune(t.Context()))(t); removed != 0 {
+		t.Fatalf("%d calls were removed before their time", removed)
+	}
+	c.advance(2 * quota.Day)
+	if removed := must(open(t, dir, Options{Now: c.Now}).Prune(t.Context()))(t); removed != pruneBatch+11 {
+		t.Errorf("%d calls were removed, want %d", removed, pruneBatch+11)
+	}
+	if v := requireIntact(t, s, append(old, recent...)...); v.Calls != 3 || v.Matched != 2 || v.Pruned != 2 {
+		t.Errorf("got %+v", v)
+	}
+
+	// A writer whose whole chain has gone carries on.
+	idle.Finish(running, OK, time.Second)
+	admit(t, idle, p, local, "kept", 1)
+	must(0, idle.Close())(t)
+	if v := requireIntact(t, s); v.Calls != 4 {
+		t.Errorf("%d calls are left, want 4", v.Calls)
+	}
+
+	// So does one that prunes all, itself included.
+	must(0, s.Retain(time.Hour, "someone"))(t)
+	last := calls(t, s, Filter{})[3].ID
+	c.advance(2 * time.Hour)
+	must(s.Prune(t.Context()))(t)
+	admit(t, s, p, local, "new", 2)
+	if left := calls(t, s, Filter{}); requireIntact(t, s).Calls != 2 || left[0].ID <= last || must(s.Retention(t.Context()))(t) != time.Hour {
+		t.Errorf("left: %+v", left)
+	}
+	must(outsider(t, dir).Exec("DELETE FROM log WHERE kind = 'pruning'"))(t)
+	requireProblem(t, s, nil, "removing the note of the pruning", "missing")
+}
+
+func TestRetentionDoesNotRemoveEvidence(t *testing.T) {
+	dir, s := filled(t, newClock())
+	must(outsider(t, dir).Exec("UPDATE log SET time = 1 WHERE id <= 4"))(t)
+	if _, err := s.Prune(t.Context()); err == nil || len(calls(t, s, Filter{})) != 10 {
+		t.Errorf("backdated records were pruned; error %v", err)
+	}
+}

@@ -1,0 +1,108 @@
+package identity
+
+import (
+	"bytes"
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/sluice/sluice/internal/store"
+)
+
+// A Key seals secrets with AES-256-GCM. It lives in a file, never in the store.
+type Key struct {
+	aead        cipher.AEAD
+	fingerprint string
+	path        string
+}
+
+// The setting that says which key the store's secrets are sealed with.
+const fingerprintSetting = "key_fingerprint"
+
+// LoadKey reads the key in $SLUICE_KEY_FILE, or else in the state folder. It
+// makes one if the store has no secrets yet, and refuses any but theirs if it has.
+func LoadKey(stateDir string, registry *store.Registry) (*Key, error) {
+	path := os.Getenv("SLUICE_KEY_FILE")
+	if path == "" {
+		path = filepath.Join(stateDir, "key")
+	}
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) && len(registry.Servers) == 0 {
+		if err = createKey(path); err == nil {
+			text, err = os.ReadFile(path)
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the key that seals the servers' secrets: %w; %s", err, keyWayOut)
+	}
+	text, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), text) // damage shows below
+	raw, err := hex.DecodeString(string(bytes.TrimSpace(text)))
+	if err != nil || len(raw) != 32 {
+		return nil, fmt.Errorf("%s is not a key: it must hold 64 hex digits, as `openssl rand -hex 32` prints", path)
+	}
+	block, err := aes.NewCipher(raw)
+	if err != nil {
+		return nil, err
+	}
+	mac := hmac.New(sha256.New, raw)
+	mac.Write([]byte("sluice key fingerprint"))
+	k := &Key{fingerprint: hex.EncodeToString(mac.Sum(nil)[:16]), path: path}
+	if k.aead, err = cipher.NewGCMWithRandomNonce(block); err != nil {
+		return nil, err
+	}
+	return k, k.check(registry)
+}
+
+const keyWayOut = "restore the right one, or name it in $SLUICE_KEY_FILE; if it is lost, remove the servers and add them again"
+
+func (k *Key) check(registry *store.Registry) error {
+	if len(registry.Servers) > 0 && registry.Settings[fingerprintSetting] != k.fingerprint {
+		return fmt.Errorf("%s is the wrong key: this store's secrets are sealed with another; %s", k.path, keyWayOut)
+	}
+	return nil
+}
+
+// createKey never replaces a key, and never shows half of one, however many processes try at once.
+func createKey(path string) error {
+	file, err := os.CreateTemp(filepath.Dir(path), ".key-*") // with mode 0600
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	var raw [32]byte
+	rand.Read(raw[:])
+	_, err = fmt.Fprintf(file, "%x\n", raw)
+	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
+		err = os.Link(file.Name(), path)
+	}
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	return err
+}
+
+// Seal encrypts a secret for the edit's store. It opens only for the same owner.
+func (k *Key) Seal(edit *store.Edit, owner string, secret []byte) ([]byte, error) {
+	edit.Set(fingerprintSetting, k.fingerprint)
+	return k.aead.Seal(nil, nil, secret, []byte(owner)), k.check(edit.Registry)
+}
+
+// Open decrypts what Seal returned.
+func (k *Key) Open(owner string, sealed []byte) ([]byte, error) {
+	secret, err := k.aead.Open(nil, nil, sealed, []byte(owner))
+	if err != nil {
+		return nil, fmt.Errorf("the secrets of %s do not open with the key %s; %s", owner, k.path, keyWayOut)
+	}
+	return secret, nil
+}

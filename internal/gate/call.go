@@ -1,0 +1,78 @@
+package gate
+
+import (
+	"github.com/sluice/sluice/internal/policy"
+	"github.com/sluice/sluice/internal/store"
+	"github.com/sluice/sluice/internal/transport"
+	"github.com/sluice/sluice/internal/wire"
+)
+
+// FromClient takes messages that arrived together through the gate, in order.
+func (s *Session) FromClient(frames []transport.Frame, from transport.Origin) (due bool) {
+	s.intake.RLock()
+	p := s.policy.Load()
+	requests := s.parse(frames, from)
+
+	for _, r := range requests { // 1. Decide. No count is consulted yet.
+		s.decide(p, r)
+		due = due || r.wantsAnswer
+	}
+	s.admit(requests)                     // 2. Take the quotas and write the log, in one transaction.
+	passing, answers := s.split(requests) // 3. Forward the same bytes, or answer with the denial.
+	s.forward(passing)
+
+	s.intake.RUnlock()
+	s.toClient(answers...)
+	return due
+}
+
+// FromServer passes on what the server sent.
+func (s *Session) FromServer(messages []wire.Message, from transport.Source) {
+	s.outflow.Lock()
+	defer s.outflow.Unlock()
+	p, out := s.policy.Load(), make([]delivery, 0, len(messages))
+	if len(messages) == 0 && (s.options.Routed || s.options.Stateless) {
+		out = s.pass(out, &wire.Message{}, from) // the client gets a stream too
+	}
+	for i := range messages {
+		switch m := &messages[i]; {
+		case m.Fault != nil:
+			out = s.refuseFromServer(out, m)
+		case m.Kind == wire.Response: // 4. Filter the reply, and note the outcome.
+			out = s.reply(out, p, m, from)
+		case m.Method == wire.Sample:
+			out = s.sample(out, p, m, from)
+		default:
+			out = s.notice(out, p, m, from)
+		}
+	}
+	s.toClient(out...)
+}
+
+// admit fails closed: a request that cannot be recorded is stopped.
+func (s *Session) admit(requests []*request) {
+	tickets := make([]*store.Ticket, 0, len(requests))
+	for _, r := range requests {
+		if r.recorded {
+			tickets = append(tickets, &r.ticket)
+		}
+	}
+	if len(tickets) == 0 {
+		return
+	}
+	err := s.Store.Admit(tickets...)
+	if err != nil {
+		s.Logger.Error("calls are refused while they cannot be recorded: " + err.Error())
+	}
+	for _, r := range requests {
+		switch {
+		case !r.recorded:
+			continue
+		case err != nil && r.stop == nil:
+			r.stop = unrecorded(err)
+		case err == nil && r.ticket.Call.Verdict == policy.RateLimited:
+			r.stop = rateLimited(&r.ticket)
+		}
+		s.report(r)
+	}
+}

@@ -1,0 +1,90 @@
+// Package gate is the way of a call: every request is decided by the policy,
+// counted and recorded by the store, and only then forwarded.
+//
+// call.go shows that way on one screen.
+package gate
+
+import (
+	"cmp"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sluice/sluice/internal/policy"
+	"github.com/sluice/sluice/internal/store"
+	"github.com/sluice/sluice/internal/wire"
+)
+
+// Limits bound what the peers can make a gate hold or wait for.
+type Limits struct {
+	wire.Limits
+	InFlight  int           // unanswered requests of the grant
+	Handshake time.Duration // until the server's first answer
+	Call      time.Duration // of a tool call; 0 for none
+	Drain     time.Duration // for answers that are due when the client has sent its last
+}
+
+// DefaultLimits returns the limits that hold unless a flag changes them.
+func DefaultLimits() Limits {
+	return Limits{Limits: wire.DefaultLimits(), InFlight: 1024, Handshake: 2 * time.Minute, Drain: 5 * time.Second}
+}
+
+// Config is what a Gate needs besides its policy.
+type Config struct {
+	Server, Grant string
+	Store         *store.Store
+	Files         policy.Files // nil where the server's file system is out of reach
+	Limits        Limits
+	Logger        *slog.Logger // optional
+
+	// InFlight, if set, counts the grant's unanswered requests on all its gates.
+	InFlight *atomic.Int64
+
+	// Observe, if set, is told the verdict on each recorded request, before the client is.
+	Observe func(method string, decision Decision)
+	// Failed, if set, is told how the server of a session failed.
+	Failed func(error)
+}
+
+// A Gate stands between one grant and one server. It is safe for concurrent use.
+type Gate struct {
+	Config
+	policy atomic.Pointer[policy.Policy]
+	rounds rounds
+
+	mu       sync.Mutex
+	sessions map[*Session]struct{}
+}
+
+// New returns a Gate that enforces p.
+func New(config Config, p *policy.Policy) *Gate {
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	config.InFlight = cmp.Or(config.InFlight, new(atomic.Int64))
+	g := &Gate{Config: config, sessions: map[*Session]struct{}{}}
+	g.policy.Store(p)
+	return g
+}
+
+// SetPolicy decides all later requests by p, and tells the clients which lists may have changed.
+func (g *Gate) SetPolicy(p *policy.Policy) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	old := g.policy.Swap(p)
+	changed := listSet{toolList: true, promptList: !p.SamePrompts(old), resourceList: !p.SameResources(old)}
+	for s := range g.sessions {
+		s.later(func() { s.announce(changed) })
+	}
+}
+
+// AnswersDue reports whether any session waits for more than subscriptions.
+func (g *Gate) AnswersDue() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for s := range g.sessions {
+		if s.answersDue() {
+			return true
+		}
+	}
+	return false
+}

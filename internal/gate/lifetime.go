@@ -1,0 +1,145 @@
+package gate
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/internal/store"
+	"github.com/sluice/sluice/internal/transport"
+	"github.com/sluice/sluice/internal/wire"
+)
+
+// Why a session ends.
+var (
+	errClientGone = errors.New("the client has gone")
+	errServerGone = errors.New("the server has gone")
+	errSilent     = errors.New("the server does not answer")
+
+	errOver = wire.Errorf(wire.CodeServerGone, "the gateway stopped the server before it answered")
+)
+
+// Open starts a session. The caller must close it.
+func (g *Gate) Open(options transport.SessionOptions, dial transport.Dial) (*Session, error) {
+	s := &Session{
+		Gate: g, options: options, caller: store.Caller{Server: g.Server, Grant: g.Grant},
+		done: make(chan struct{}), pending: map[wire.ID]*request{},
+	}
+	if !options.Stateless { // where the protocol has no session, the grant is one
+		s.caller.Session = strings.ToLower(rand.Text()[:12])
+	}
+	s.dialing.Add(1)
+	defer s.dialing.Done()
+	var err error
+	if s.server, err = dial(s); err != nil {
+		return nil, err
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.sessions[s] = struct{}{}
+	return s, nil
+}
+
+// Close stops the server, and answers what is open.
+func (s *Session) Close() { s.end(nil) }
+
+// Done is closed when the session has ended.
+func (s *Session) Done() <-chan struct{} { return s.done }
+
+// Ended ends the session, because its server has.
+func (s *Session) Ended() { s.fail(errServerGone) }
+
+// fail ends the session, and does not wait for that. The first cause wins.
+func (s *Session) fail(cause error) { go s.end(cause) }
+
+func (s *Session) end(cause error) {
+	s.ending.Do(func() {
+		defer close(s.done)
+		s.dialing.Wait()
+		var answers []delivery
+		if answers, s.failure = s.close(cause, s.server.Stop()); len(answers) > 0 {
+			select {
+			case <-start(func() { s.toClient(answers...) }):
+			case <-time.After(2 * time.Second): // the client is not reading
+			}
+		}
+		s.Gate.mu.Lock()
+		delete(s.sessions, s)
+		s.Gate.mu.Unlock()
+		if s.failure != nil && s.Failed != nil {
+			s.Failed(s.failure)
+		}
+	})
+}
+
+func start(work func()) <-chan struct{} {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		work()
+	}()
+	return done
+}
+
+func (s *Session) answersDue() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, r := range s.pending {
+		if r.subscription == nil {
+			return true
+		}
+	}
+	return false
+}
+
+// close ends every open request, now that the server has ended.
+func (s *Session) close(cause error, exit transport.Exit) (answers []delivery, failure error) {
+	s.intake.Lock()
+	defer s.intake.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.handshake != nil {
+		s.handshake.Stop()
+	}
+	s.over = errOver
+	if failure = s.explainEnd(cause, exit); failure != nil {
+		s.over = &wire.Error{Code: wire.CodeServerGone, Message: failure.Error()}
+	}
+	for _, r := range s.pending {
+		outcome := store.Lost
+		if s.options.Stateless && cause == nil {
+			outcome = store.Cancelled // there, hanging up is the cancellation
+		}
+		if r.unsent {
+			outcome = store.Unsent
+			s.Store.Refund(r.ticket.Call.Time, r.ticket.Charges)
+		}
+		s.abandon(r, outcome)
+		answers = r.answer(answers, s.over.Answer(r.ID, r.revision))
+	}
+	return answers, failure
+}
+
+// explainEnd needs s.mu.
+func (s *Session) explainEnd(cause error, exit transport.Exit) error {
+	const advice = "check that the target is an MCP server"
+	var what string
+	switch {
+	case errors.Is(cause, errSilent):
+		what = fmt.Sprintf("the server is not speaking MCP: it gave no answer to the handshake within the limit of %s; %s", s.Limits.Handshake, advice)
+	case cause == nil && s.handshake != nil && !s.answered && !s.options.Stateless:
+		what = "the server is not speaking MCP, or is slow to start: it had not answered the handshake when the client left; " + advice
+	case !errors.Is(cause, errServerGone), exit.Success && s.answered && len(s.pending) == 0:
+		return nil
+	case s.answered || s.handshake == nil && len(s.pending) > 0:
+		what = fmt.Sprintf("the server ended (%s)", exit.Status)
+	default:
+		what = fmt.Sprintf("the server ended (%s) without speaking MCP; %s", exit.Status, advice)
+	}
+	if exit.Stderr != "" {
+		what += ". The end of its stderr:\n" + exit.Stderr
+	}
+	return errors.New(what)
+}

@@ -1,0 +1,173 @@
+package gate
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/internal/store"
+	"github.com/sluice/sluice/internal/transport"
+	"github.com/sluice/sluice/internal/wire"
+)
+
+// reserve claims the request's id, and a place among the grant's requests in flight.
+func (s *Session) reserve(r *request) *stop {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.over != nil {
+		return faulty(s.over)
+	}
+	if _, late := s.abandoned.passes[r.ID]; late || s.pending[r.ID] != nil || s.confusable(r) {
+		return faulty(wire.Errorf(wire.CodeInvalidRequest, "the id %s belongs to a request that the server has not answered", r.ID))
+	}
+	if s.InFlight.Add(1) > int64(s.Limits.InFlight) {
+		s.InFlight.Add(-1)
+		return refused(ruleInFlight, fmt.Sprintf("The limit of %d calls in flight is reached. Wait for some to finish.", s.Limits.InFlight))
+	}
+	s.pending[r.ID], r.reserved = r, true
+	return nil
+}
+
+// confusable reports whether a server that rounds long ids could give r the
+// answer to another request, or the reverse, where one of the two is filtered.
+func (s *Session) confusable(r *request) bool {
+	if !r.ID.RoundsTo(r.ID) { // too short to be rounded
+		return false
+	}
+	for id, other := range s.pending {
+		if r.ID.RoundsTo(id) && (r.Method != other.Method || r.Method != wire.CallTool && r.Method != wire.Ping) {
+			return true
+		}
+	}
+	for id := range s.abandoned.passes {
+		if r.ID.RoundsTo(id) {
+			return true
+		}
+	}
+	return false
+}
+
+// release undoes reserve. It needs s.mu.
+func (s *Session) release(r *request) {
+	if !r.reserved {
+		return
+	}
+	r.reserved = false
+	delete(s.pending, r.ID)
+	s.InFlight.Add(-1)
+	if r.timeout != nil {
+		r.timeout.Stop()
+	}
+}
+
+// take returns the forwarded request that an answer is for, and leaves it to the caller to answer.
+func (s *Session) take(id wire.ID) *request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	r := s.pending[id]
+	if _, late := s.abandoned.passes[id]; r == nil && !late {
+		for sent, candidate := range s.pending {
+			if sent.RoundsTo(id) && (r == nil || candidate.started.Before(r.started)) {
+				r = candidate
+			}
+		}
+	}
+	if r == nil || r.started.IsZero() {
+		return nil
+	}
+	s.answered = true
+	if !r.subscription.outlivesServer() {
+		s.release(r)
+	}
+	return r
+}
+
+// settle notes the outcome of a request that was taken, and appends its answer to out.
+func (s *Session) settle(out []delivery, r *request, answer wire.Value, outcome store.Outcome) []delivery {
+	s.finish(r, outcome)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.release(r)
+	return r.answer(out, answer)
+}
+
+func (s *Session) finish(r *request, outcome store.Outcome) {
+	if r.recorded {
+		s.Store.Finish(&r.ticket, outcome, time.Since(r.started))
+	}
+}
+
+// abandon stops waiting for a forwarded request. It needs s.mu.
+func (s *Session) abandon(r *request, outcome store.Outcome) {
+	s.release(r)
+	s.abandoned.add(r.ID)
+	s.finish(r, outcome)
+}
+
+// abandoned are the latest requests that the gate no longer waits for, and that
+// the server may yet answer. Their ids stay taken: a late answer that passed for
+// another request's would skip its own filter.
+type abandoned struct {
+	passes map[wire.ID]bool // whether the client still gets the answer
+	ring   []wire.ID
+	next   int
+}
+
+func (a *abandoned) add(id wire.ID) {
+	if a.passes == nil {
+		a.passes = map[wire.ID]bool{}
+	}
+	const remembered = 4096
+	if a.next == len(a.ring) {
+		a.ring = append(a.ring, "")
+	}
+	delete(a.passes, a.ring[a.next])
+	a.passes[id], a.ring[a.next], a.next = false, id, (a.next+1)%remembered
+}
+
+// startTimers needs s.mu.
+func (s *Session) startTimers(r *request) {
+	switch {
+	case r.Method == wire.CallTool && s.Limits.Call > 0:
+		r.timeout = time.AfterFunc(s.Limits.Call, func() { s.timeOut(r) })
+	case s.options.Stateless && r.Method != wire.Discover && !strings.HasSuffix(r.Method, "/list"): // each is a first one, and may be slow
+	case r.Method != wire.CallTool && s.handshake == nil && !s.answered: // a stateless client may skip the handshake
+		s.handshake = time.AfterFunc(s.Limits.Handshake, func() {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			if !s.answered {
+				s.fail(errSilent)
+			}
+		})
+	}
+}
+
+func (s *Session) timeOut(r *request) {
+	s.giveUp(func(open *request) bool { return open == r }, store.TimedOut,
+		wire.Errorf(wire.CodeTimeout, "the call outlasted the limit of %s and was cancelled; it may have run", s.Limits.Call))
+}
+
+// Abort cancels the open requests that came with a sink, and answers each.
+func (s *Session) Abort(sink transport.Sink) {
+	s.giveUp(func(r *request) bool { return r.origin.Reply == sink }, store.Cancelled, transport.ErrAborted)
+}
+
+// giveUp cancels the forwarded requests that match, and answers each with why.
+func (s *Session) giveUp(match func(*request) bool, outcome store.Outcome, why *wire.Error) {
+	var out []delivery
+	var notices []transport.Outgoing
+	s.mu.Lock()
+	for id, r := range s.pending {
+		if match(r) && !r.started.IsZero() {
+			s.abandon(r, outcome)
+			out = r.answer(out, why.Answer(id, r.revision))
+			params := wire.Value(nil).With(wire.Value(id), "requestId").With(wire.Quote(why.Message), "reason")
+			notices = append(notices, transport.Compose(wire.Notify(wire.Cancelled, params)))
+		}
+	}
+	s.mu.Unlock()
+	if len(notices) > 0 {
+		s.later(func() { _, _ = s.server.Send(notices...) }) // a server that is gone needs none
+	}
+	s.toClient(out...)
+}

@@ -1,0 +1,119 @@
+package gate
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/sluice/sluice/internal/policy"
+	"github.com/sluice/sluice/internal/store"
+	"github.com/sluice/sluice/internal/wire"
+)
+
+// The rules of stops that no policy asked for.
+const (
+	ruleMessage  = "/gate/message"
+	ruleInFlight = "/gate/in_flight"
+	ruleStore    = "/gate/store"
+	ruleTask     = "/gate/task"
+)
+
+// A Decision is a verdict as the client gets it, under _meta["sluice/decision"].
+type Decision struct {
+	Verdict           policy.Verdict `json:"verdict"`
+	Rule              string         `json:"rule"`
+	RetryAfterSeconds int64          `json:"retry_after_seconds,omitzero"`
+
+	Reason   string `json:"-"`
+	Position string `json:"-"` // for people only: an agent would go and edit it
+}
+
+// A stop is why a request is not forwarded.
+type stop struct {
+	Decision
+	fault *wire.Error // the message itself is wrong
+	note  string
+}
+
+func faulty(fault *wire.Error) *stop {
+	return &stop{Decision: Decision{Verdict: policy.Denied, Rule: ruleMessage, Reason: fault.Message}, fault: fault}
+}
+
+func refused(rule, reason string) *stop {
+	return &stop{Decision: Decision{Verdict: policy.Denied, Rule: rule, Reason: reason}}
+}
+
+func denied(d policy.Decision) *stop {
+	st := refused(d.Rule.ID, d.Reason)
+	st.Position = d.Rule.At.String()
+	return st
+}
+
+func unrecorded(err error) *stop {
+	cause := "the store failed"
+	if e, ok := errors.AsType[*store.Error](err); ok {
+		cause = e.Cause
+	}
+	return refused(ruleStore, "The call was not run, because it could not be recorded: "+cause+".")
+}
+
+func rateLimited(t *store.Ticket) *stop {
+	seconds := int64(math.Ceil(t.Wait.Seconds()))
+	return &stop{Decision: Decision{policy.RateLimited, t.Call.Rule, seconds, t.Call.Reason, t.Call.Position}}
+}
+
+// text is what the agent reads.
+func (st *stop) text() string {
+	reason := st.Reason
+	if !strings.ContainsAny(reason[max(len(reason)-1, 0):], ".!?") {
+		reason += "."
+	}
+	advice := "Ask your user if you need this."
+	if wait := time.Duration(st.RetryAfterSeconds) * time.Second; wait > 5*time.Minute {
+		advice = fmt.Sprintf("Try again in %s, or ask your user.", Roughly(wait))
+	} else if st.Rule == ruleStore {
+		advice = "Try again later, and ask your user if it goes on."
+	} else if wait > 0 {
+		advice = fmt.Sprintf("Try again in %s.", Roughly(wait))
+	}
+	return "[POLICY DENIED] " + reason + " " + advice + st.note
+}
+
+// Roughly words a wait, rounding up: "42 s", "5 min", "3 h 20 min", "12 days".
+func Roughly(wait time.Duration) string {
+	in := func(unit time.Duration) int64 { return int64((wait + unit - 1) / unit) }
+	switch minutes := in(time.Minute); {
+	case wait <= 2*time.Minute:
+		return fmt.Sprintf("%d s", in(time.Second))
+	case minutes < 60:
+		return fmt.Sprintf("%d min", minutes)
+	case wait > 48*time.Hour:
+		return fmt.Sprintf("%d days", in(24*time.Hour))
+	case minutes%60 == 0:
+		return fmt.Sprintf("%d h", minutes/60)
+	default:
+		return fmt.Sprintf("%d h %d min", minutes/60, minutes%60)
+	}
+}
+
+// answer gives a tool call a result, which the model reads, and any other request an error.
+func (st *stop) answer(r *request, session wire.Revision) wire.Value {
+	if st.fault != nil {
+		return st.fault.Answer(r.ID, session)
+	}
+	decision, _ := json.Marshal(st.Decision, jsontext.AllowInvalidUTF8(true)) // has nothing else to fail on
+	meta := wire.Value(nil).With(decision, "sluice/decision")
+	if r.Method == wire.CallTool {
+		return wire.ToolFailure(r.ID, r.revision, st.text(), meta)
+	}
+	failure := wire.Error{Code: wire.CodeDenied, Message: st.text(), Data: meta}
+	if st.Rule == ruleTask {
+		failure.Code = wire.CodeInvalidParams // as for any task that does not exist
+	}
+	return failure.Answer(r.ID, session)
+}

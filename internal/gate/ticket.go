@@ -1,0 +1,91 @@
+package gate
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/sluice/sluice/internal/policy"
+	"github.com/sluice/sluice/internal/secret"
+	"github.com/sluice/sluice/internal/store"
+	"github.com/sluice/sluice/internal/wire"
+)
+
+// The log keeps this much of a method's, a tool's and a resource's name.
+const (
+	loggedName = 256
+	loggedURI  = 1024
+)
+
+// issueTicket writes down what the store needs to count and record r.
+func (s *Session) issueTicket(p *policy.Policy, r *request, j judgement) {
+	r.recorded = true
+	call := &r.ticket.Call
+	call.Server, call.Grant, call.Session, call.Policy = s.caller.Server, s.caller.Grant, s.caller.Session, p.Digest
+	call.Method, call.Arguments = cut(r.Method, loggedName), jsontext.Value(loggedArguments(j.arguments, p.LogArguments))
+	if r.Method == wire.CallTool {
+		call.Tool = cut(j.subject, loggedName)
+	} else {
+		call.Name = secret.Excerpt(j.subject, loggedURI)
+	}
+	if r.stop != nil {
+		call.Verdict, call.Rule, call.Position, call.Reason = r.stop.Verdict, r.stop.Rule, r.stop.Position, cut(r.stop.Reason, loggedURI)
+		return
+	}
+	call.Verdict, call.Rule = policy.Allowed, j.Rule.ID
+	if s.rounds.resume(r) {
+		call.Round = r.round.number
+		return
+	}
+	for _, c := range j.Charges {
+		charge := store.Charge{Counter: store.CounterFor(s.caller, c), Limit: c.Limit, Cost: c.Cost}
+		if c.Per.Path != "" {
+			charge.PerText = c.Per.Path + "=" + perText(c.Per, charge.Counter, p.LogArguments)
+		}
+		if r.ticket.Charges = append(r.ticket.Charges, charge); c.RefundOnError {
+			r.refundable = append(r.refundable, charge)
+		}
+	}
+}
+
+// perText shows no more of a per value than the log would.
+func perText(per policy.Per, counter store.Counter, logging policy.ArgumentLogging) string {
+	const shown = 100
+	switch {
+	case logging == policy.LogFull:
+		return cut(per.Value, shown)
+	case logging == policy.LogRedacted && !secret.IsName(per.Path):
+		return secret.Excerpt(per.Value, shown)
+	default:
+		return fmt.Sprintf("#%x", counter.Per[:3])
+	}
+}
+
+func cut(text string, runes int) string {
+	if len(text) <= runes {
+		return text
+	}
+	if short := fmt.Sprintf("%.*s", runes, text); len(short) < len(text) {
+		return short + secret.Cut
+	}
+	return text
+}
+
+// report tells whoever is listening of a recorded request's verdict.
+func (s *Session) report(r *request) {
+	call := &r.ticket.Call
+	decision := Decision{Verdict: call.Verdict, Rule: call.Rule}
+	if r.stop != nil {
+		if decision = r.stop.Decision; r.ticket.Tallied {
+			r.stop.note = fmt.Sprintf(" More calls than the limit of %d a minute have been stopped: stop repeating them.", s.Store.StoppedPerMinute())
+		}
+	}
+	if s.Observe != nil {
+		s.Observe(r.Method, decision)
+	}
+	if s.Logger.Enabled(context.Background(), slog.LevelDebug) {
+		s.Logger.Debug(fmt.Sprintf("%s %s%s: %s by %s", call.Method, call.Tool, call.Name, decision.Verdict, decision.Rule))
+	}
+}

@@ -1,0 +1,72 @@
+// Package admin is what operators do: register servers, store policies and
+// issue grants. Every change is one transaction with its record in the log.
+package admin
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+
+	"github.com/sluice/sluice/internal/policy"
+	"github.com/sluice/sluice/internal/store"
+)
+
+// An Admin acts on a store in one operator's name.
+type Admin struct {
+	Store *store.Store
+	By    string
+}
+
+// Names stand in URLs and in the log as they are.
+var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@-]{0,63}$`)
+
+func checkName(kind, name string) error {
+	if !validName.MatchString(name) {
+		return fmt.Errorf("%.80q cannot name a %s; use up to 64 letters, digits and . _ @ -, starting with a letter or a digit", name, kind)
+	}
+	return nil
+}
+
+// A NotFoundError reports a name that the store does not have.
+type NotFoundError struct{ Kind, Name, Hint string }
+
+func (e *NotFoundError) Error() string {
+	return fmt.Sprintf("there is no %s %.80q; %s", e.Kind, e.Name, e.Hint)
+}
+
+var makers = map[string]string{"server": "sluice server add", "policy": "sluice policy set", "grant": "sluice grant add"}
+
+func find[T any](kind, name string, all map[string]T) (T, error) {
+	found, ok := all[name]
+	if ok {
+		return found, nil
+	}
+	hint := "make it with `" + makers[kind] + "`"
+	if names := slices.Sorted(maps.Keys(all)); len(names) > 0 && len(names) <= 20 {
+		hint = policy.Hint(name, names) + " (or " + hint + ")"
+	}
+	return found, &NotFoundError{kind, name, hint}
+}
+
+// sorted returns the values of a map in the order of their names.
+func sorted[T any](all map[string]T) []T {
+	values := make([]T, 0, len(all))
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		values = append(values, all[name])
+	}
+	return values
+}
+
+// grantsWhere names the grants, other than revoked ones, that have a server and policy which match.
+func grantsWhere(r *store.Registry, match func(server, policy string) bool) (names []string) {
+	for _, g := range sorted(r.Grants) {
+		for server, policy := range g.Servers {
+			if g.State != store.Revoked && match(server, policy) {
+				names = append(names, g.Name)
+				break
+			}
+		}
+	}
+	return names
+}

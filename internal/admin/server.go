@@ -1,0 +1,161 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/internal/identity"
+	"github.com/sluice/sluice/internal/store"
+	"github.com/sluice/sluice/internal/transport"
+)
+
+// ServerSettings are all that an operator says of a server.
+type ServerSettings struct {
+	transport.Target
+	Shared bool `json:"shared"`
+}
+
+// A ServerInfo is a server as it may be shown: with its credentials masked.
+type ServerInfo struct {
+	Name string `json:"name"`
+	ServerSettings
+	Grants  []string  `json:"grants"`
+	Updated time.Time `json:"updated"`
+}
+
+// AddServer registers a server, reachable or not.
+func (a *Admin) AddServer(name string, settings ServerSettings) error {
+	if err := checkName("server", name); err != nil {
+		return err
+	}
+	return a.Store.Edit(a.By, func(e *store.Edit) error {
+		if _, exists := e.Servers[name]; exists {
+			return fmt.Errorf("the server %s exists; change it with `sluice server set`", name)
+		}
+		key, err := identity.LoadKey(a.Store.Dir(), e.Registry)
+		if err != nil {
+			return err
+		}
+		e.Log("server.add", name, changedParts(ServerSettings{}, settings))
+		return putServer(e, key, name, settings)
+	})
+}
+
+// SetServer changes a server in place. Its grants, their tokens and their counts stay.
+func (a *Admin) SetServer(name string, change func(*ServerSettings) error) error {
+	return a.Store.Edit(a.By, func(e *store.Edit) error {
+		server, err := find("server", name, e.Servers)
+		if err != nil {
+			return err
+		}
+		key, err := identity.LoadKey(a.Store.Dir(), e.Registry)
+		if err != nil {
+			return err
+		}
+		var versions [2]ServerSettings // before and after, sharing nothing
+		for i := range versions {
+			if versions[i].Target, err = key.OpenTarget(server); err != nil {
+				return err
+			}
+			versions[i].Shared = server.Shared
+		}
+		if err := change(&versions[1]); err != nil {
+			return err
+		}
+		parts := changedParts(versions[0], versions[1])
+		if parts == "" {
+			return nil // its sessions go on
+		}
+		e.Log("server.set", name, parts)
+		return putServer(e, key, name, versions[1])
+	})
+}
+
+func putServer(e *store.Edit, key *identity.Key, name string, settings ServerSettings) error {
+	if err := settings.Check(); err != nil {
+		return err
+	}
+	if settings.Shared && settings.URL != "" {
+		return errors.New("--shared is for a server that is a command")
+	}
+	sealed, err := key.SealTarget(e, name, settings.Target)
+	e.PutServer(store.Server{Name: name, Target: sealed, Shared: settings.Shared})
+	return err
+}
+
+// changedParts names what differs, and none of the values.
+func changedParts(before, after ServerSettings) string {
+	var parts []string
+	note := func(name string, a, b []string) {
+		if !slices.Equal(a, b) {
+			parts = append(parts, name)
+		}
+	}
+	note("command", before.Command, after.Command)
+	note("env", before.Env, after.Env)
+	note("dir", []string{before.Dir}, []string{after.Dir})
+	note("url", []string{before.URL}, []string{after.URL})
+	note("headers", before.Headers, after.Headers)
+	if before.Shared != after.Shared {
+		parts = append(parts, fmt.Sprint("shared=", after.Shared))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// RemoveServer takes a server from the store and from every grant. It needs no key.
+func (a *Admin) RemoveServer(name string) error {
+	return a.Store.Edit(a.By, func(e *store.Edit) error {
+		_, err := find("server", name, e.Servers)
+		e.RemoveServer(name)
+		e.Log("server.remove", name, "")
+		return err
+	})
+}
+
+// GrantsOf names the grants that reach a server. It needs no key.
+func (a *Admin) GrantsOf(ctx context.Context, name string) ([]string, error) {
+	r, err := a.Store.Registry(ctx)
+	if err != nil {
+		return nil, err
+	}
+	_, err = find("server", name, r.Servers)
+	return grantsWhere(r, func(server, _ string) bool { return server == name }), err
+}
+
+// Servers returns the named servers, or all, by name.
+func (a *Admin) Servers(ctx context.Context, names ...string) ([]ServerInfo, error) {
+	r, err := a.Store.Registry(ctx)
+	if err != nil {
+		return nil, err
+	}
+	servers := sorted(r.Servers)
+	if len(names) > 0 {
+		servers = make([]store.Server, len(names))
+		for i, name := range names {
+			if servers[i], err = find("server", name, r.Servers); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if len(servers) == 0 {
+		return nil, nil
+	}
+	key, err := identity.LoadKey(a.Store.Dir(), r)
+	if err != nil {
+		return nil, err
+	}
+	infos := make([]ServerInfo, len(servers))
+	for i, s := range servers {
+		target, err := key.OpenTarget(s)
+		if err != nil {
+			return nil, err
+		}
+		grants := grantsWhere(r, func(server, _ string) bool { return server == s.Name })
+		infos[i] = ServerInfo{s.Name, ServerSettings{target.Masked(), s.Shared}, grants, s.Updated}
+	}
+	return infos, nil
+}

@@ -1,0 +1,83 @@
+package gateway
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/sluice/sluice/internal/hub"
+	"github.com/sluice/sluice/internal/transport"
+	"github.com/sluice/sluice/internal/wire"
+)
+
+// Routes returns the routes of serve.
+func Routes(h *hub.Hub) http.Handler {
+	mux := probes(h.Ready)
+	proxy := func(old bool) http.HandlerFunc {
+		return func(w http.ResponseWriter, r *http.Request) {
+			endpoint, caller, err := h.Enter(r.Context(), bearerToken(r), r.PathValue("server"))
+			if err != nil {
+				turnAway(w, r, err)
+				return
+			}
+			caller.Old = old
+			endpoint.Serve(w, r, caller)
+		}
+	}
+	mux.Handle("/mcp/{server}", proxy(false))
+	mux.Handle("/mcp/{server}/{$}", proxy(false))
+	mux.Handle("/mcp/{server}/sse", proxy(true))
+	return mux
+}
+
+// SingleRoutes returns the routes of run, which asks for no token.
+func SingleRoutes(route *hub.Route) http.Handler {
+	mux := probes(func() error {
+		if route.Endpoint.Draining() {
+			return errors.New("the gateway is stopping")
+		}
+		return nil
+	})
+	for path, old := range map[string]bool{"/mcp": false, "/mcp/{$}": false, "/sse": true} {
+		mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) { route.Endpoint.Serve(w, r, transport.Caller{Old: old}) })
+	}
+	return mux
+}
+
+func probes(ready func() error) *http.ServeMux {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		if err := ready(); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			return
+		}
+		fmt.Fprintln(w, "ok")
+	})
+	return mux
+}
+
+func bearerToken(r *http.Request) string {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(token)
+}
+
+func turnAway(w http.ResponseWriter, r *http.Request, err error) {
+	status, code := http.StatusServiceUnavailable, wire.CodeServerGone
+	switch {
+	case errors.Is(err, hub.ErrUnauthorized):
+		challenge := `Bearer realm="sluice"`
+		if bearerToken(r) != "" {
+			challenge += `, error="invalid_token"`
+		}
+		w.Header().Set("WWW-Authenticate", challenge)
+		status, code = http.StatusUnauthorized, wire.CodeDenied
+	case errors.Is(err, hub.ErrForbidden), errors.Is(err, hub.ErrPaused):
+		status, code = http.StatusForbidden, wire.CodeDenied
+	}
+	transport.Refuse(w, status, "", &wire.Error{Code: code, Message: err.Error()})
+}

@@ -1,0 +1,181 @@
+package hub
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/sluice/sluice/internal/identity"
+	"github.com/sluice/sluice/internal/policy"
+	"github.com/sluice/sluice/internal/store"
+	"github.com/sluice/sluice/internal/transport"
+)
+
+// A view is the registry, opened and compiled. It never changes.
+type view struct {
+	revision int64
+	closed   bool
+	grants   map[string]*store.Grant
+	tokens   map[store.Hash]*store.Grant
+	servers  map[string]*server
+	policies map[string]compiled
+}
+
+// A server is the same pointer in each view until its settings change.
+type server struct {
+	target transport.Target
+	shared bool
+	sealed []byte
+}
+
+type compiled struct {
+	*policy.Policy // nil if it does not load
+	version        int64
+}
+
+// admit gives the same error for a server that the grant lacks and for one that does not exist.
+func (v *view) admit(token store.Hash, server string, now time.Time) (*store.Grant, error) {
+	grant := v.tokens[token]
+	switch {
+	case v.closed:
+		return nil, ErrUnavailable
+	case grant == nil || grant.StateAt(now) != store.Active && grant.StateAt(now) != store.Paused:
+		return nil, ErrUnauthorized
+	case grant.State == store.Paused:
+		return nil, ErrPaused
+	case grant.Servers[server] == "":
+		return nil, ErrForbidden
+	case v.servers[server] == nil || v.policies[grant.Servers[server]].Policy == nil:
+		return nil, ErrUnavailable
+	}
+	return grant, nil
+}
+
+const pollInterval = 100 * time.Millisecond
+
+// Follow puts operators' changes into effect, until ctx is done.
+func (h *Hub) Follow(ctx context.Context) {
+	poll := time.NewTicker(pollInterval)
+	defer poll.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-poll.C:
+		}
+		if err := h.refresh(ctx); err == nil || ctx.Err() != nil {
+			h.trouble.Store(nil)
+		} else if h.trouble.Swap(&err) == nil {
+			h.options.Logger.Error("changes to servers, policies and grants cannot be read: " + err.Error())
+		}
+	}
+}
+
+func (h *Hub) refresh(ctx context.Context) error {
+	revision, err := h.store.Revision(ctx)
+	h.refreshing.Lock()
+	defer h.refreshing.Unlock()
+	v := h.view.Load()
+	if err != nil || v.closed {
+		return err
+	}
+	if revision > v.revision {
+		if v, err = h.load(ctx, v); v == nil {
+			return err
+		}
+	}
+	h.apply(v) // also when nothing has changed: grants expire
+	return err
+}
+
+// load returns a view whenever the registry can be read, so that a revocation
+// holds even while a secret does not open. Such servers are left out.
+func (h *Hub) load(ctx context.Context, old *view) (*view, error) {
+	r, err := h.store.Registry(ctx)
+	if err != nil {
+		return nil, err
+	}
+	v := &view{revision: r.Revision, grants: r.Grants, tokens: map[store.Hash]*store.Grant{}, servers: map[string]*server{}, policies: map[string]compiled{}}
+	for _, grant := range r.Grants {
+		v.tokens[grant.TokenHash] = grant
+	}
+	for name, current := range r.Policies {
+		if v.policies[name] = old.policies[name]; old.policies[name].version == current.Version {
+			continue
+		}
+		text, err := h.store.PolicyText(ctx, name, current.Version)
+		if err != nil {
+			return nil, err
+		}
+		p, err := policy.Load(fmt.Sprint(name, "@", current.Version), text, policy.MaxStoredBytes)
+		if v.policies[name] = (compiled{p, current.Version}); err != nil {
+			h.options.Logger.Error("a stored policy does not load, so its grants are refused:\n" + err.Error())
+		}
+	}
+	return v, h.openServers(v, old, r)
+}
+
+func (h *Hub) openServers(v, old *view, r *store.Registry) (failure error) {
+	var key *identity.Key
+	for name, stored := range r.Servers {
+		if known := old.servers[name]; known != nil && bytes.Equal(known.sealed, stored.Target) {
+			v.servers[name] = known
+			continue
+		}
+		var err error
+		if key == nil {
+			key, err = identity.LoadKey(h.store.Dir(), r)
+		}
+		s := &server{shared: stored.Shared, sealed: stored.Target}
+		if err == nil {
+			s.target, err = key.OpenTarget(stored)
+		}
+		if err != nil {
+			key, failure, v.revision = nil, err, old.revision // so that the next poll tries again
+			continue
+		}
+		v.servers[name] = s
+	}
+	return failure
+}
+
+// apply makes v the view, and brings the routes in line with it. It needs h.refreshing.
+func (h *Hub) apply(v *view) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.view.Store(v)
+	now := time.Now()
+	for name, c := range h.callers {
+		grant, state := v.grants[name], store.Revoked
+		if grant != nil && grant.Created.Equal(c.created) {
+			state = grant.StateAt(now)
+		}
+		// A paused grant and one with a new token keep their sessions, and lose their open requests.
+		if state != store.Active || grant.TokenHash != c.token {
+			close(c.cut)
+			c.cut = make(chan struct{})
+		}
+		if state != store.Active && state != store.Paused {
+			grant = &store.Grant{}
+			delete(h.callers, name)
+		}
+		c.token = grant.TokenHash
+		for server, r := range c.routes {
+			switch p := v.policies[grant.Servers[server]].Policy; {
+			case p == nil || r.backend.server != v.servers[server]:
+				delete(c.routes, server)
+				h.closing.Go(r.close)
+			case p != r.policy:
+				r.policy = p
+				r.Gate.SetPolicy(p)
+			}
+		}
+	}
+	for name, b := range h.backends {
+		if b.server != v.servers[name] {
+			delete(h.backends, name)
+			h.closing.Go(b.close)
+		}
+	}
+}

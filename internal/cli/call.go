@@ -1,0 +1,166 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/internal/gate"
+	"github.com/sluice/sluice/internal/policy"
+	"github.com/sluice/sluice/internal/wire"
+)
+
+type callOptions struct {
+	*app
+	guardOptions
+	repeat   int
+	asJSON   bool
+	revision string
+}
+
+// A callReport is one call as `call` shows it. It has a Result or an Error.
+type callReport struct {
+	Tool string `json:"tool"`
+	gate.Decision
+	Position string         `json:"position,omitzero"`
+	Result   jsontext.Value `json:"result,omitzero"`
+	Error    string         `json:"error,omitzero"`
+}
+
+func (a *app) callCommand() *cobra.Command {
+	o := &callOptions{app: a, repeat: 1}
+	cmd := &cobra.Command{
+		Use:   "call [-c POLICY] [flags] TOOL [KEY=TEXT | KEY:=JSON]... (-- COMMAND [ARG...] | --upstream URL)",
+		Short: "Make a tool call through the gate, and show its verdict and result",
+		Long: `Call one of an MCP server's tools, as an agent would.
+The call is real: if it is allowed it runs, takes quota and is logged.
+Without a policy every call is allowed.
+
+The exit status is 0 if every call was allowed and succeeded, and 1 otherwise.`,
+		Example: `  sluice call -c policy.yaml read_text_file path=/srv/app/go.mod head:=3 -- npx -y @modelcontextprotocol/server-filesystem /srv/app`,
+		RunE:    does(o.run),
+	}
+	cmd.Flags().Var(countFlag{&o.repeat, anyCount}, "repeat", "make the call this many times, in one session")
+	cmd.Flags().BoolVar(&o.asJSON, "json", false, "print an array with an object for each call")
+	cmd.Flags().StringVar(&o.revision, "protocol", "", "ask for this `REVISION` of MCP, such as 2026-07-28 (default: one that the server speaks)")
+	o.addFlags(cmd.Flags())
+	return cmd
+}
+
+func (o *callOptions) run(cmd *cobra.Command, args []string) error {
+	words, err := o.takeTarget(cmd, args)
+	if err != nil {
+		return err
+	}
+	if len(words) == 0 || words[0] == "" {
+		return usagef("name the tool to call, before --")
+	}
+	arguments, err := parseArguments(words[1:])
+	if err == nil {
+		err = checkRevision(o.revision)
+	}
+	if err != nil {
+		return usageError{err}
+	}
+	p := policy.AllowAll()
+	if cmd.Flags().Changed("config") {
+		if p, err = o.loadPolicy(&o.file); err != nil {
+			return err
+		}
+	}
+	dial, err := o.dialer(&o.guardOptions, false)
+	if err != nil {
+		return err
+	}
+	c := &caller{dial: dial}
+	o.config.Observe = c.observe
+	return o.withGuard(cmd.Context(), &o.guardOptions, func() error {
+		if err := c.connect(cmd.Context(), gate.New(o.config, p), o.revision); err != nil {
+			return err
+		}
+		err := o.callRepeatedly(cmd.Context(), c, words[0], arguments)
+		return cmp.Or(c.close(), err)
+	})
+}
+
+func (o *callOptions) callRepeatedly(ctx context.Context, c *caller, tool string, arguments wire.Value) error {
+	var reports []callReport
+	var failed error
+	for i := 0; i < o.repeat && ctx.Err() == nil && !c.ended(); i++ {
+		report := c.call(ctx, tool, arguments)
+		if report.Verdict != policy.Allowed || report.Error != "" || wire.Value(report.Result).Peek("isError").True() {
+			failed = errReported
+		}
+		if o.asJSON {
+			reports = append(reports, report)
+		} else if err := write(o.stdout, printableLines(report.String())); err != nil {
+			return err
+		}
+	}
+	if o.asJSON {
+		return cmp.Or(writeJSON(o.stdout, reports, indented), failed)
+	}
+	return cmp.Or(failed, ctx.Err())
+}
+
+// String is a line for the verdict, and under it the result.
+func (r callReport) String() string {
+	text := fmt.Sprintf("%s  %s  %s", cmp.Or(string(r.Verdict), "failed"), r.Tool, r.Rule)
+	if r.Position != "" {
+		text += "  (" + r.Position + ")"
+	}
+	var parts []string
+	result := wire.Value(r.Result)
+	for item := range result.Peek("content").Elements() {
+		if kind := item.Peek("type").Text(); kind == "text" {
+			parts = append(parts, item.Peek("text").Text())
+		} else {
+			parts = append(parts, fmt.Sprintf("[%s, %d bytes; --json shows it]", kind, len(item)))
+		}
+	}
+	if structured := result.Peek("structuredContent"); len(parts) == 0 && structured != nil {
+		parts = append(parts, string(structured))
+	}
+	if r.Error != "" {
+		parts = append(parts, "error: "+r.Error)
+	} else if r.Verdict == policy.Allowed && result.Peek("isError").True() {
+		parts = append([]string{"the tool reports an error:"}, parts...)
+	}
+	for _, part := range parts {
+		text += "\n  " + strings.ReplaceAll(strings.TrimRight(part, "\n"), "\n", "\n  ")
+	}
+	return text + "\n"
+}
+
+// parseArguments makes an object of KEY=TEXT and KEY:=JSON words.
+func parseArguments(words []string) (wire.Value, error) {
+	arguments, seen := wire.Value("{}"), map[string]bool{}
+	for _, word := range words {
+		key, text, found := strings.Cut(word, "=")
+		key, isJSON := strings.CutSuffix(key, ":")
+		value := jsontext.Value(text)
+		var err error
+		switch {
+		case !found || key == "":
+			return nil, fmt.Errorf("%.80q is not an argument; write KEY=TEXT or KEY:=JSON", word)
+		case seen[key]:
+			return nil, fmt.Errorf("the argument %q is given twice; for a list write %s:='[…]'", key, key)
+		case isJSON:
+			err = value.Compact(jsontext.AllowDuplicateNames(false), jsontext.AllowInvalidUTF8(false))
+		default:
+			value, err = jsontext.AppendQuote(nil, text)
+		}
+		if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok && isJSON {
+			return nil, fmt.Errorf("the value of %s is not valid JSON (%w); for plain text write %s=TEXT", key, syntax.Err, key)
+		} else if err != nil {
+			return nil, fmt.Errorf("the value of %s is not UTF-8 text", key)
+		}
+		arguments, seen[key] = arguments.With(wire.Value(value), key), true
+	}
+	return arguments, nil
+}

@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/sluice/sluice/internal/gate"
+	"github.com/sluice/sluice/internal/hub"
+	"github.com/sluice/sluice/internal/policy"
+	"github.com/sluice/sluice/internal/store"
+	"github.com/sluice/sluice/internal/transport"
+	"github.com/sluice/sluice/internal/wire"
+)
+
+// limitOptions are the flags of every command that runs a gate.
+type limitOptions struct {
+	limits  hub.Options
+	storage store.Options
+}
+
+func (o *limitOptions) addLimitFlags(flags *pflag.FlagSet) {
+	o.storage = store.Options{LockTimeout: store.DefaultLockTimeout, StoppedPerMinute: store.DefaultStoppedPerMinute}
+	limits := &o.limits.Gate
+	flags.SortFlags = false
+	flags.Var(durationFlag{&limits.Call, true}, "call-timeout", "cancel a tool call that takes longer (default: never)")
+	flags.Var(durationFlag{d: &o.limits.Connect}, "connect-timeout", "how long connecting to a server may take")
+	flags.Var(durationFlag{d: &limits.Handshake}, "handshake-timeout", "how long a server may take over its first answer")
+	flags.Var(durationFlag{&limits.Drain, true}, "drain-timeout", "how long open calls may go on at the end")
+	flags.Var(durationFlag{d: &o.storage.LockTimeout}, "lock-timeout", "how long a call waits for a store that another process has locked")
+	flags.Var(sizeFlag{&limits.Bytes}, "max-message-size", "limit on a message, either way")
+	flags.Var(countFlag{&limits.Depth, wire.MaxDepth}, "max-depth", "limit on a message's nesting")
+	flags.Var(countFlag{&limits.Members, anyCount}, "max-members", "limit on the members of one object in a request")
+	flags.Var(countFlag{&limits.Batch, anyCount}, "max-batch", "limit on the messages in a batch")
+	flags.Var(countFlag{&limits.InFlight, anyCount}, "max-in-flight", "limit on a grant's unanswered requests")
+	flags.Var(countFlag{&o.storage.StoppedPerMinute, anyCount}, "max-stopped", "a grant's stopped calls a minute that get a log record each")
+}
+
+// guardOptions are the flags of the commands that put a gate before one server.
+type guardOptions struct {
+	limitOptions
+	targetFlags
+	file    gate.PolicyFile
+	config  gate.Config
+	target  transport.Target
+	derived bool // the server's name is
+}
+
+func (o *guardOptions) addFlags(flags *pflag.FlagSet) {
+	o.config, o.limits = gate.Config{Grant: "local"}, hub.DefaultOptions()
+	o.limits.Gate = gate.DefaultLimits()
+	flags.StringVarP(&o.file.Path, "config", "c", "", "the policy `FILE`, in JSON or YAML")
+	o.add(flags)
+	flags.Var(nameFlag{&o.config.Server}, "name", "the server's name, which keys its counts (default: from its command or URL)")
+	flags.Var(nameFlag{&o.config.Grant}, "grant", "the caller's name, which keys its counts")
+	o.addLimitFlags(flags)
+	addPolicySizeFlag(flags, &o.file)
+}
+
+func addPolicySizeFlag(flags *pflag.FlagSet, file *gate.PolicyFile) {
+	file.MaxBytes = policy.MaxBytes
+	flags.Var(sizeFlag{&file.MaxBytes}, "max-policy-size", "limit on the policy file, with its aliases expanded")
+}
+
+// takeTarget reads the server from the command line, and returns the other words.
+func (o *guardOptions) takeTarget(cmd *cobra.Command, args []string) (own []string, err error) {
+	if o.target, own, err = o.read(cmd, args); err != nil {
+		return nil, err
+	}
+	if err := o.target.Check(); err != nil {
+		return nil, usageError{err}
+	}
+	if o.derived = o.config.Server == ""; o.derived {
+		o.config.Server = o.target.Name()
+	}
+	return own, nil
+}
+
+// loadPolicy names the file by its whole path, which the log then shows.
+func (a *app) loadPolicy(file *gate.PolicyFile) (p *policy.Policy, err error) {
+	if file.Path, err = filepath.Abs(file.Path); err != nil {
+		return nil, err
+	}
+	if p, err = file.Load(); err != nil {
+		return nil, err
+	}
+	a.warn(p.Warnings)
+	return p, nil
+}
+
+func (a *app) warn(problems []policy.Problem) {
+	for _, problem := range problems {
+		a.logger.Warn(problem.String())
+	}
+}
+
+// withGuard opens the store, completes o.config, and runs work.
+func (a *app) withGuard(ctx context.Context, o *guardOptions, work func() error) error {
+	return a.withStore(o.storage, func(s *store.Store) error {
+		if o.derived {
+			if taken, err := s.HasServer(ctx, o.config.Server); err != nil {
+				return err
+			} else if taken {
+				return fmt.Errorf("the name %s, from the command line, is that of a registered server, whose counts it would share; choose one with --name", o.config.Server)
+			}
+		}
+		o.config.Store, o.config.Logger, o.config.Limits, o.limits.Logger = s, a.logger, o.limits.Gate, a.logger
+		o.config.Files = gate.FilesOf(o.target)
+		return work()
+	})
+}
+
+// dialer returns the way to the target for one client on stdio.
+func (a *app) dialer(o *guardOptions, dedicated bool) (transport.Dial, error) {
+	if o.target.URL == "" {
+		return transport.Command{Target: o.target, Limits: o.limits.Gate.Limits, Logger: a.logger, Stderr: a.stderr, Dedicated: dedicated}.Dial, nil
+	}
+	remote, err := transport.NewRemote(o.target, o.limits.Gate.Limits, o.limits.Connect, a.logger)
+	if err != nil {
+		return nil, err
+	}
+	return remote.Dial, nil
+}

@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/internal/gate"
+	"github.com/sluice/sluice/internal/policy"
+)
+
+func (a *app) policyCommand() *cobra.Command {
+	cmd := group("policy", "Check policy files, and store policies for serve", a.storedPolicyCommands()...)
+	cmd.AddCommand(a.checkCommand("check FILE", "Check a policy file, and warn of rules that may not do what was meant"))
+	return cmd
+}
+
+func (a *app) validateCommand() *cobra.Command {
+	return a.checkCommand("validate -c FILE", "The same as policy check")
+}
+
+func (a *app) checkCommand(use, short string) *cobra.Command {
+	var file gate.PolicyFile
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   use,
+		Short: short,
+		Long:  "Load a policy as `run` would. The exit status is 1 if it has errors; warnings leave it at 0.",
+		RunE: does(func(_ *cobra.Command, args []string) error {
+			if file.Path != "" {
+				args = append(args, file.Path)
+			}
+			if len(args) != 1 {
+				return usagef("name one policy file")
+			}
+			file.Path = args[0]
+			return a.check(&file, asJSON)
+		}),
+	}
+	cmd.Flags().StringVarP(&file.Path, "config", "c", "", "the policy `FILE`")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the errors and warnings as one object")
+	addPolicySizeFlag(cmd.Flags(), &file)
+	return cmd
+}
+
+type checkReport struct {
+	File     string          `json:"file"`
+	Valid    bool            `json:"valid"`
+	Errors   []problemReport `json:"errors"`
+	Warnings []problemReport `json:"warnings"`
+}
+
+type problemReport struct {
+	Line    int    `json:"line"`
+	Column  int    `json:"column"`
+	Message string `json:"message"`
+}
+
+func (a *app) check(file *gate.PolicyFile, asJSON bool) error {
+	p, err := file.Load()
+	report := checkReport{File: file.Path, Valid: err == nil}
+	if loadErr, ok := errors.AsType[*policy.LoadError](err); ok {
+		report.Errors, err = reportProblems(loadErr.Problems), errReported
+	} else if err != nil {
+		return err
+	} else {
+		report.Warnings = reportProblems(p.Warnings)
+	}
+	if asJSON {
+		return cmp.Or(writeJSON(a.stdout, report, indented), err)
+	}
+	for kind, problems := range map[string][]problemReport{"error": report.Errors, "warning": report.Warnings} { // one is empty
+		for _, problem := range problems {
+			fmt.Fprintln(a.stderr, printable(fmt.Sprintf("%s:%d:%d: %s: %s", file.Path, problem.Line, problem.Column, kind, problem.Message)))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	summary := printable(file.Path) + " is valid"
+	if len(report.Warnings) > 0 {
+		summary += ", with " + count(len(report.Warnings), "warning")
+	}
+	return write(a.stdout, summary+".\n")
+}
+
+func reportProblems(problems []policy.Problem) []problemReport {
+	reports := make([]problemReport, len(problems))
+	for i, p := range problems {
+		reports[i] = problemReport{p.At.Line, p.At.Column, p.Message}
+	}
+	return reports
+}

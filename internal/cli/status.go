@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/internal/gate"
+	"github.com/sluice/sluice/internal/quota"
+	"github.com/sluice/sluice/internal/store"
+)
+
+type statusReport struct {
+	StateDir         string        `json:"state_dir"`
+	RetentionSeconds float64       `json:"retention_seconds"`
+	Counters         []store.Usage `json:"counters"`
+}
+
+func (a *app) statusCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show each counter's use, and when it frees up",
+		Args:  cobra.NoArgs,
+		RunE: does(func(cmd *cobra.Command, _ []string) error {
+			return a.withStore(store.Options{}, func(s *store.Store) error {
+				keep, err := s.Retention(cmd.Context())
+				if err != nil {
+					return err
+				}
+				counters, err := s.Counters(cmd.Context())
+				if err != nil {
+					return err
+				}
+				if asJSON {
+					return writeJSON(a.stdout, statusReport{s.Dir(), keep.Seconds(), counters}, indented)
+				}
+				heading := fmt.Sprintf("State is in %s; calls are kept for %s.\n\n", printable(s.Dir()), shortDuration(keep))
+				if len(counters) == 0 {
+					return write(a.stdout, heading+"No counter is in use.\n")
+				}
+				return cmp.Or(write(a.stdout, heading), writeTable(a.stdout, counterRows(counters, time.Now())))
+			})
+		}),
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one object")
+	return cmd
+}
+
+func counterRows(counters []store.Usage, now time.Time) [][]string {
+	rows := [][]string{{"SERVER", "GRANT", "COUNTER", "USED", "LIMIT", "FREES IN", "EMPTY IN", "RULE AT"}}
+	for _, c := range counters {
+		name, grant := c.Counter, cmp.Or(c.Grant, "(all)")
+		if c.Per != "" {
+			name += " [" + c.Per + "]"
+		}
+		if c.Session != "" {
+			grant += fmt.Sprintf(" (session %.6s)", c.Session)
+		}
+		window := quota.Window{Length: time.Duration(c.WindowSeconds * float64(time.Second))}
+		limit := c.Max.String() + " " + window.Per()
+		if c.Exclusive {
+			limit = "under " + limit
+		}
+		rows = append(rows, []string{
+			cmp.Or(c.Server, "(all)"), grant, name, c.Used.String(), limit,
+			gate.Roughly(c.FreesAt.Sub(now)), gate.Roughly(c.EmptyAt.Sub(now)), c.Position,
+		})
+	}
+	return rows
+}

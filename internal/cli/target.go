@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/sluice/sluice/internal/transport"
+)
+
+// targetFlags name a server. What may be secret can come from a file, so that it does not show in ps.
+type targetFlags struct {
+	upstream string
+	headers  []string
+}
+
+func (f *targetFlags) add(flags *pflag.FlagSet) {
+	flags.StringVar(&f.upstream, "upstream", "", "the server's `URL`, in place of a command; or @FILE")
+	flags.StringArrayVar(&f.headers, "header", nil, "send `'Name: value'` to the server; or @FILE, with one on each line")
+}
+
+var errNoDash = usageError{errors.New("name the server with its command after --, as in: -- npx -y some-server; or with --upstream URL")}
+
+// read returns the target as far as it is given, and the words before --.
+func (f *targetFlags) read(cmd *cobra.Command, args []string) (target transport.Target, own []string, err error) {
+	if own = args; cmd.ArgsLenAtDash() >= 0 {
+		own, target.Command = args[:cmd.ArgsLenAtDash()], args[cmd.ArgsLenAtDash():]
+	}
+	if target.Headers, err = expand(f.headers); err != nil || f.upstream == "" {
+		return target, own, err
+	}
+	urls, err := expand([]string{f.upstream})
+	if err == nil && len(urls) != 1 {
+		err = fmt.Errorf("%s must hold one line, the server's URL", f.upstream[1:])
+	}
+	if err == nil {
+		target.URL = urls[0]
+	}
+	return target, own, err
+}
+
+// expand replaces each @FILE by the file's lines, less blank ones and comments.
+func expand(values []string) (all []string, err error) {
+	for _, value := range values {
+		path, isFile := strings.CutPrefix(value, "@")
+		if !isFile {
+			all = append(all, value)
+			continue
+		}
+		text, err := readText(path)
+		if err != nil {
+			return nil, err
+		}
+		before := len(all)
+		for _, line := range strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
+			if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "#") {
+				all = append(all, line)
+			}
+		}
+		if len(all) == before {
+			return nil, fmt.Errorf("%s is empty; put a value on each line, or leave the flag out", path)
+		}
+	}
+	return all, nil
+}
+
+// readText reads a small file, or stdin for "-", however an editor or a shell saved it.
+func readText(path string) (string, error) {
+	const most = 64 << 20
+	in := os.Stdin
+	if path != "-" {
+		var err error
+		if in, err = os.Open(path); err != nil {
+			return "", err
+		}
+		defer in.Close()
+	}
+	text, err := io.ReadAll(transform.NewReader(io.LimitReader(in, most), unicode.BOMOverride(transform.Nop)))
+	if err == nil && strings.Contains(string(text), "\x00") {
+		err = fmt.Errorf("%s is not text; save it as UTF-8", path)
+	}
+	return string(text), err
+}

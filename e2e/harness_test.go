@@ -1,0 +1,306 @@
+//go:build unix
+
+package e2e
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// patience only turns a hang into a failure. Nothing here is timed.
+const patience = 3 * time.Minute
+
+const (
+	allowAll   = `{version: 1, default: allow}`
+	modernMeta = `"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}`
+)
+
+// A home is a state folder and a policy file.
+type home struct {
+	t           *testing.T
+	dir, policy string
+	env         []string
+}
+
+func newHome(t *testing.T, policy string) *home {
+	t.Helper()
+	dir := must(filepath.EvalSymlinks(t.TempDir()))(t)
+	h := &home{t: t, dir: dir, policy: filepath.Join(dir, "policy.yaml"), env: []string{"SLUICE_HOME=" + filepath.Join(dir, "state")}}
+	check(t, os.WriteFile(h.policy, []byte(strings.ReplaceAll(policy, "$DIR", dir)), 0o600))
+	return h
+}
+
+func (h *home) command(args ...string) *exec.Cmd {
+	cmd := exec.Command("sluice", args...)
+	cmd.Env = append(os.Environ(), h.env...)
+	return cmd
+}
+
+func (h *home) runCommand(flags []string, server ...string) *exec.Cmd {
+	return h.command(slices.Concat([]string{"run", "-c", h.policy, "--name", "server"}, flags, []string{"--"}, server)...)
+}
+
+// output runs a command that must succeed.
+func (h *home) output(args ...string) []byte {
+	h.t.Helper()
+	out, err := h.command(args...).Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		h.t.Fatalf("sluice %s: %v\n%s%s", args, err, out, exit.Stderr)
+	}
+	return must(out, err)(h.t)
+}
+
+type loggedCall struct {
+	Time                                                time.Time
+	Server, Grant, Method, Tool, Verdict, Rule, Outcome string
+	Round, Count                                        int
+	Arguments                                           json.RawMessage
+}
+
+func (h *home) log(filters ...string) (calls []loggedCall) {
+	h.t.Helper()
+	for line := range bytes.Lines(h.output(append([]string{"log", "--json"}, filters...)...)) {
+		calls = append(calls, loggedCall{})
+		check(h.t, json.Unmarshal(line, &calls[len(calls)-1]))
+	}
+	return calls
+}
+
+// requireLog compares the log with entries such as "step allowed ok" and "kill denied".
+func (h *home) requireLog(want ...string) {
+	h.t.Helper()
+	var got []string
+	for _, c := range h.log() {
+		what := c.Tool
+		if what == "" {
+			what = c.Method
+		}
+		got = append(got, strings.TrimSpace(fmt.Sprint(what, " ", c.Verdict, " ", c.Outcome)))
+	}
+	if !slices.Equal(got, want) {
+		h.t.Errorf("the log has\n%q, want\n%q", got, want)
+	}
+}
+
+// A peer is a test's end of a connection that carries a message on each line.
+type peer struct {
+	t     *testing.T
+	out   io.WriteCloser
+	lines chan string
+}
+
+func newPeer(t *testing.T, in io.Reader, out io.WriteCloser) *peer {
+	p := &peer{t: t, out: out, lines: make(chan string, 4096)}
+	go func() {
+		defer close(p.lines)
+		for reader := bufio.NewReader(in); ; {
+			line, err := reader.ReadString('\n')
+			if err != nil {
+				return
+			}
+			p.lines <- strings.TrimSuffix(line, "\n")
+		}
+	}()
+	return p
+}
+
+func (p *peer) send(messages ...string) {
+	p.t.Helper()
+	must(io.WriteString(p.out, strings.Join(messages, "\n")+"\n"))(p.t)
+}
+
+func (p *peer) next() string {
+	p.t.Helper()
+	select {
+	case line, ok := <-p.lines:
+		if !ok {
+			p.t.Fatal("the connection ended")
+		}
+		return line
+	case <-time.After(patience):
+		p.t.Fatal("no message came")
+		return ""
+	}
+}
+
+// gets requires that the next message is exactly want.
+func (p *peer) gets(want string) {
+	p.t.Helper()
+	if got := p.next(); got != want {
+		p.t.Fatalf("got  %.600s\nwant %.600s", got, want)
+	}
+}
+
+// hears requires that the next message holds all the parts.
+func (p *peer) hears(parts ...string) string {
+	p.t.Helper()
+	got := p.next()
+	for _, part := range parts {
+		if !strings.Contains(got, part) {
+			p.t.Fatalf("got %.600s\nwant it to hold %s", got, part)
+		}
+	}
+	return got
+}
+
+type lockedBuffer struct {
+	mu   sync.Mutex
+	text []byte
+}
+
+func (b *lockedBuffer) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.text = append(b.text, p...)
+	return len(p), nil
+}
+
+func (b *lockedBuffer) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return string(b.text)
+}
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("waited in vain for %s", what)
+		}
+	}
+}
+
+// A guard is a running `sluice run`, with the test as its client.
+type guard struct {
+	*home
+	cmd            *exec.Cmd
+	client, server *peer // the server only where it is a puppet
+	stdout         *os.File
+	stderr         *lockedBuffer
+	wait           func() int
+}
+
+func (h *home) start(cmd *exec.Cmd) *guard {
+	h.t.Helper()
+	stdout, end, err := os.Pipe()
+	check(h.t, err)
+	g := &guard{home: h, cmd: cmd, stdout: stdout, stderr: &lockedBuffer{}}
+	cmd.Stdout, cmd.Stderr = end, g.stderr
+	g.client = newPeer(h.t, stdout, must(cmd.StdinPipe())(h.t))
+	check(h.t, errors.Join(cmd.Start(), end.Close()))
+	g.wait = sync.OnceValue(func() int {
+		stuck := time.AfterFunc(patience, func() { _ = cmd.Process.Signal(syscall.SIGQUIT) })
+		defer stuck.Stop()
+		_ = cmd.Wait()
+		return cmd.ProcessState.ExitCode()
+	})
+	h.t.Cleanup(func() {
+		_ = cmd.Process.Signal(syscall.SIGTERM)
+		g.wait()
+		_ = stdout.Close()
+		if strings.Contains(g.stderr.String(), "DATA RACE") || h.t.Failed() {
+			h.t.Errorf("its stderr:\n%.8000s", g.stderr)
+		}
+	})
+	return g
+}
+
+// guardPuppet starts a guard, and has the test play its server too.
+func (h *home) guardPuppet(flags ...string) *guard {
+	h.t.Helper()
+	dir := must(os.MkdirTemp("", "puppet"))(h.t) // a socket's path must be short
+	defer os.RemoveAll(dir)
+	listener := must(net.ListenUnix("unix", &net.UnixAddr{Name: filepath.Join(dir, "s")}))(h.t)
+	defer listener.Close()
+	g := h.start(h.runCommand(flags, "puppet", listener.Addr().String()))
+	check(h.t, listener.SetDeadline(time.Now().Add(patience)))
+	conn := must(listener.Accept())(h.t)
+	h.t.Cleanup(func() { _ = conn.Close() })
+	g.server = newPeer(h.t, conn, conn)
+	return g
+}
+
+// stop ends the session as a client does, and requires a clean exit with nothing more said.
+func (g *guard) stop() {
+	g.t.Helper()
+	check(g.t, g.client.out.Close())
+	if status := g.wait(); status != 0 {
+		g.t.Fatalf("exit status %d", status)
+	}
+	for line := range g.client.lines {
+		g.t.Errorf("the client also got %.300s", line)
+	}
+}
+
+// up requires that messages from the client reach the server unchanged.
+func (g *guard) up(messages ...string) {
+	g.t.Helper()
+	g.client.send(messages...)
+	for _, message := range messages {
+		g.server.gets(message)
+	}
+}
+
+// down requires that messages from the server reach the client unchanged.
+func (g *guard) down(messages ...string) {
+	g.t.Helper()
+	g.server.send(messages...)
+	for _, message := range messages {
+		g.client.gets(message)
+	}
+}
+
+// quiet requires that nothing is on its way to either peer, and that the connection works.
+func (g *guard) quiet() {
+	g.t.Helper()
+	g.up(request(`"quiet"`, "ping", "{}"))
+	g.down(result(`"quiet"`, "{}"))
+}
+
+func (g *guard) says(text string, times int) {
+	g.t.Helper()
+	eventually(g.t, fmt.Sprintf("%q on stderr", text), func() bool { return strings.Count(g.stderr.String(), text) >= times })
+}
+
+func request[ID int | string](id ID, method, params string) string {
+	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%v,"method":%q,"params":%s}`, id, method, params)
+}
+
+func call(id int, tool, arguments string) string {
+	return request(id, "tools/call", fmt.Sprintf(`{"name":%q,"arguments":%s}`, tool, arguments))
+}
+
+// modernCall needs no handshake. more is further members of params, each with a comma before it.
+func modernCall(id int, tool, arguments, more string) string {
+	return request(id, "tools/call", fmt.Sprintf(`{"name":%q,"arguments":%s,%s%s}`, tool, arguments, modernMeta, more))
+}
+
+func notification(method, params string) string {
+	return fmt.Sprintf(`{"jsonrpc":"2.0","method":%q,"params":%s}`, method, params)
+}
+
+func result[ID int | string](id ID, value string) string {
+	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%v,"result":%s}`, id, value)
+}
+
+func done(id int) string { return result(id, `{"content":[]}`) }
+
+func failure(id int) string {
+	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"error":{"code":-32603,"message":"no"}}`, id)
+}
+
+func withID(id int) string { return fmt.Sprintf(`"id":%d,`, id) }

@@ -1,0 +1,199 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"sync"
+	"time"
+)
+
+const idleStreams = 1000
+
+var address = regexp.MustCompile(`listening on (http://[0-9.:]+)`)
+
+// launch starts the subject, and waits for its address.
+func (s *subject) launch(path string) (stop func(), err error) {
+	cmd := exec.Command(s.command[0], s.command[1:]...)
+	cmd.Env = append(os.Environ(), "HOME="+s.home)
+	stderr, err := cmd.StderrPipe()
+	if err = errors.Join(err, cmd.Start()); err != nil {
+		return nil, err
+	}
+	stop = func() {
+		stuck := time.AfterFunc(5*time.Second, func() { _ = cmd.Process.Kill() })
+		defer stuck.Stop()
+		_, _ = cmd.Process.Signal(os.Interrupt), cmd.Wait()
+	}
+	for lines := bufio.NewScanner(stderr); lines.Scan(); {
+		if found := address.FindStringSubmatch(lines.Text()); found != nil {
+			s.url, s.pid = found[1]+path, cmd.Process.Pid
+			go io.Copy(io.Discard, stderr) //nolint:errcheck // ends with the process
+			return stop, nil
+		}
+	}
+	stop()
+	return nil, fmt.Errorf("%s ended without an address", s.name)
+}
+
+func (o options) benchHTTP() error {
+	server := &subject{name: "server", command: []string{o.self, "http-server"}}
+	stop, err := server.launch("")
+	if err != nil {
+		return err
+	}
+	defer stop()
+	state := "--state-dir=" + filepath.Join(o.dir, "state-serve")
+	var out []byte
+	for _, args := range [][]string{{"server", "add", "echo", "--upstream", server.url}, {"policy", "set", "echo", o.policy}, {"grant", "add", "bench", "echo"}} {
+		if out, err = exec.Command(o.sluice, append(args, state, "--json")...).Output(); err != nil {
+			return fmt.Errorf("sluice %s: %w", args, err)
+		}
+	}
+	var grant struct{ Token string }
+	if err := json.Unmarshal(out, &grant); err != nil {
+		return err
+	}
+	subjects := []*subject{
+		{name: "ReverseProxy", command: []string{o.self, "proxy", server.url}, token: grant.Token},
+		{name: "sluice", command: []string{o.sluice, "serve", "--listen=127.0.0.1:0", state}, token: grant.Token, enforces: true},
+	}
+	if o.other != "" {
+		command := []string{o.other, "-c", o.policy, "--state-dir", filepath.Join(o.dir, "state-other"), "--transport", "http", "--upstream", server.url}
+		subjects = append(subjects, &subject{name: "other", command: command, home: o.dir, enforces: true})
+	}
+	for _, s := range subjects {
+		stop, err := s.launch(map[bool]string{true: "/mcp/echo", false: "/mcp"}[s.name == "sluice"])
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
+	if err := o.takeTurns(subjects, (*subject).measureHTTP); err != nil {
+		return err
+	}
+	for _, s := range subjects[:2] { // not every gateway relays such streams
+		if err := s.measureStreams(); err != nil {
+			return fmt.Errorf("%s: %w", s.name, err)
+		}
+	}
+	return report(os.Stdout, "HTTP", subjects)
+}
+
+// A caller has a session and a connection of its own.
+type caller struct {
+	*subject
+	client  http.Client
+	session string
+	id      int64
+}
+
+func (s *subject) connect() (*caller, error) {
+	c := &caller{subject: s, client: http.Client{Transport: &http.Transport{DisableCompression: true, ResponseHeaderTimeout: time.Minute}}}
+	_, err := c.post([]byte(hello))
+	if err == nil {
+		_, err = c.post([]byte(initialized))
+	}
+	return c, err
+}
+
+func (c *caller) do(method string, body []byte) (*http.Response, error) {
+	r, err := http.NewRequest(method, c.url, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	r.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}, "Authorization": {"Bearer " + c.token}}
+	if c.session != "" {
+		r.Header["Mcp-Session-Id"], r.Header["Mcp-Protocol-Version"] = []string{c.session}, []string{"2025-11-25"}
+	}
+	return c.client.Do(r)
+}
+
+func (c *caller) post(body []byte) ([]byte, error) {
+	response, err := c.do(http.MethodPost, body)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	c.session = cmp.Or(c.session, response.Header.Get("Mcp-Session-Id"))
+	return io.ReadAll(response.Body)
+}
+
+func (c *caller) roundTrip(amount int64, text string) error {
+	c.id++
+	answer, err := c.post(appendCall(nil, c.id, amount, text))
+	if err == nil && !bytes.Contains(answer, []byte(text)) {
+		return fmt.Errorf("%w: %.300s", errNotEchoed, answer)
+	}
+	return err
+}
+
+func (c *caller) close() {
+	if response, err := c.do(http.MethodDelete, nil); err == nil {
+		_ = response.Body.Close()
+	}
+	c.client.CloseIdleConnections()
+}
+
+func (s *subject) measureHTTP(slice time.Duration) (err error) {
+	callers := make([]*caller, inFlight)
+	for i := range callers {
+		if callers[i], err = s.connect(); err != nil {
+			return err
+		}
+		defer callers[i].close()
+	}
+	if err := callers[0].roundTrip(501, smallText); s.enforces != errors.Is(err, errNotEchoed) {
+		return fmt.Errorf("a call that breaks the policy gave: %w", err)
+	}
+	alone, err := latencies(callers[0].roundTrip, slice, smallText)
+	if err != nil {
+		return err
+	}
+	var running sync.WaitGroup
+	counts, errs, began := make([]int, inFlight), make([]error, inFlight), time.Now()
+	for i, c := range callers {
+		running.Go(func() {
+			samples, err := latencies(c.roundTrip, slice, smallText)
+			counts[i], errs[i] = len(samples), err
+		})
+	}
+	running.Wait()
+	total := 0
+	for _, n := range counts {
+		total += n
+	}
+	s.median, s.p99 = append(s.median, quantile(alone, 0.5)), append(s.p99, quantile(alone, 0.99))
+	s.perSecond = append(s.perSecond, float64(total)/time.Since(began).Seconds())
+	return errors.Join(errs...)
+}
+
+// measureStreams opens sessions that each hold a stream, all the way to the server.
+func (s *subject) measureStreams() error {
+	for range idleStreams {
+		c, err := s.connect()
+		if err != nil {
+			return err
+		}
+		response, err := c.do(http.MethodGet, nil)
+		if err != nil {
+			return err
+		}
+		defer response.Body.Close()
+		if response.StatusCode != http.StatusOK {
+			return fmt.Errorf("a stream was refused: %s", response.Status)
+		}
+	}
+	time.Sleep(time.Second)
+	s.streamsMiB = []float64{residentMiB(s.pid)}
+	return nil
+}

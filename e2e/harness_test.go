@@ -67,6 +67,7 @@ func (h *home) output(args ...string) []byte {
 type loggedCall struct {
 	Time                                                time.Time
 	Server, Grant, Method, Tool, Verdict, Rule, Outcome string
+	ApprovalID                                          string `json:"approval_id"`
 	Round, Count                                        int
 	Arguments                                           json.RawMessage
 }

@@ -19,6 +19,9 @@ func TestMain(m *testing.M) {
 	if os.Getenv("GORACE") == "" {
 		_ = os.Setenv("GORACE", "atexit_sleep_ms=0 halt_on_error=1")
 	}
+	if _, set := os.LookupEnv("SLUICE_NO_DESKTOP"); !set {
+		_ = os.Setenv("SLUICE_NO_DESKTOP", "1")
+	}
 	testscript.Main(m, map[string]func(){
 		"sluice":     func() { os.Exit(cli.Main(os.Args[1:])) },
 		"sdk-server": sdkServer,
@@ -34,6 +37,7 @@ func TestScripts(t *testing.T) {
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("SLUICE_HOME", filepath.Join(env.WorkDir, "state"))
+			env.Setenv("SLUICE_NO_DESKTOP", "1")
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},

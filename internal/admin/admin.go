@@ -1,5 +1,5 @@
-// Package admin is what operators do: register servers, store policies and
-// issue grants. Every change is one transaction with its record in the log.
+// Package admin is what operators do: register servers, store policies,
+// issue grants and answer approvals. Every change is one transaction with its record in the log.
 package admin
 
 import (
@@ -35,7 +35,7 @@ func (e *NotFoundError) Error() string {
 	return fmt.Sprintf("there is no %s %.80q; %s", e.Kind, e.Name, e.Hint)
 }
 
-var makers = map[string]string{"server": "sluice server add", "policy": "sluice policy set", "grant": "sluice grant add"}
+var makers = map[string]string{"server": "sluice server add", "policy": "sluice policy set", "grant": "sluice grant add", "webhook": "sluice webhook add"}
 
 func find[T any](kind, name string, all map[string]T) (T, error) {
 	found, ok := all[name]

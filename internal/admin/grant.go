@@ -124,8 +124,10 @@ var stateChanges = map[store.GrantState]string{store.Active: "grant.resume", sto
 
 // SetState pauses, resumes or revokes a grant.
 func (a *Admin) SetState(name string, state store.GrantState) (*store.Grant, error) {
-	return a.editGrant(name, stateChanges[state], func(_ *store.Edit, g *store.Grant) (string, error) {
-		g.State = state
+	return a.editGrant(name, stateChanges[state], func(e *store.Edit, g *store.Grant) (string, error) {
+		if g.State = state; state == store.Revoked {
+			e.WithdrawApprovals(name)
+		}
 		return "", nil
 	})
 }

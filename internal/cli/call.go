@@ -12,6 +12,7 @@ import (
 
 	"github.com/sluice/sluice/internal/gate"
 	"github.com/sluice/sluice/internal/policy"
+	"github.com/sluice/sluice/internal/visible"
 	"github.com/sluice/sluice/internal/wire"
 )
 
@@ -98,7 +99,7 @@ func (o *callOptions) callRepeatedly(ctx context.Context, c *caller, tool string
 		}
 		if o.asJSON {
 			reports = append(reports, report)
-		} else if err := write(o.stdout, printableLines(report.String())); err != nil {
+		} else if err := write(o.stdout, visible.Prose(report.String())); err != nil {
 			return err
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/sluice/sluice/internal/policy"
+	"github.com/sluice/sluice/internal/visible"
 )
 
 // Exit statuses.
@@ -53,10 +54,10 @@ func Main(args []string) int {
 	case errors.Is(err, errReported):
 		return exitFailure
 	case failed:
-		fmt.Fprintln(a.stderr, "sluice: "+printableLines(err.Error()))
+		fmt.Fprintln(a.stderr, "sluice: "+visible.Prose(err.Error()))
 		return exitFailure
 	default:
-		fmt.Fprintf(a.stderr, "sluice: %s\nSee '%s --help'.\n", printableLines(err.Error()), cmd.CommandPath())
+		fmt.Fprintf(a.stderr, "sluice: %s\nSee '%s --help'.\n", visible.Prose(err.Error()), cmd.CommandPath())
 		return exitUsage
 	}
 }
@@ -112,7 +113,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(hintAtFlag)
 	root.AddCommand(
 		a.runCommand(), a.callCommand(), a.policyCommand(), a.validateCommand(),
-		a.serveCommand(), a.serverCommand(), a.grantCommand(),
+		a.serveCommand(), a.serverCommand(), a.grantCommand(), a.approvalCommand(), a.webhookCommand(),
 		a.logCommand(), a.statusCommand(), a.versionCommand(),
 	)
 	root.InitDefaultCompletionCmd()
@@ -146,7 +147,7 @@ func hintAtFlag(cmd *cobra.Command, err error) error {
 	if !ok {
 		return err
 	}
-	if name := unknown.GetSpecifiedName(); name == "hold" || name == "shadow" {
+	if name := unknown.GetSpecifiedName(); name == "shadow" {
 		return fmt.Errorf("this version of Sluice does not have --%s", name)
 	}
 	var names []string

@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/sluice/sluice/internal/policy"
+	"github.com/sluice/sluice/internal/visible"
 )
 
 // The flag types here refuse values that would turn a limit off by accident.
@@ -110,7 +111,7 @@ func (f nameFlag) Type() string   { return "NAME" }
 func (f nameFlag) String() string { return *f.name }
 
 func (f nameFlag) Set(text string) error {
-	if text == "" || len(text) > 200 || text != strings.TrimSpace(text) || printable(text) != text {
+	if text == "" || len(text) > 200 || text != strings.TrimSpace(text) || visible.Line(text) != text {
 		return errors.New("use 1 to 200 printable characters, with no space at either end")
 	}
 	*f.name = text

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -23,9 +24,10 @@ type limitOptions struct {
 }
 
 func (o *limitOptions) addLimitFlags(flags *pflag.FlagSet) {
-	o.storage = store.Options{LockTimeout: store.DefaultLockTimeout, StoppedPerMinute: store.DefaultStoppedPerMinute}
+	o.storage = store.Options{LockTimeout: store.DefaultLockTimeout, StoppedPerMinute: store.DefaultStoppedPerMinute, MaxPending: store.DefaultMaxPending}
 	limits := &o.limits.Gate
 	flags.SortFlags = false
+	flags.Var(durationFlag{&limits.Hold, true}, "hold", "how long a call is kept open for its approval, before the agent is told to repeat it")
 	flags.Var(durationFlag{&limits.Call, true}, "call-timeout", "cancel a tool call that takes longer (default: never)")
 	flags.Var(durationFlag{d: &o.limits.Connect}, "connect-timeout", "how long connecting to a server may take")
 	flags.Var(durationFlag{d: &limits.Handshake}, "handshake-timeout", "how long a server may take over its first answer")
@@ -36,6 +38,7 @@ func (o *limitOptions) addLimitFlags(flags *pflag.FlagSet) {
 	flags.Var(countFlag{&limits.Members, anyCount}, "max-members", "limit on the members of one object in a request")
 	flags.Var(countFlag{&limits.Batch, anyCount}, "max-batch", "limit on the messages in a batch")
 	flags.Var(countFlag{&limits.InFlight, anyCount}, "max-in-flight", "limit on a grant's unanswered requests")
+	flags.Var(countFlag{&o.storage.MaxPending, anyCount}, "max-pending", "limit on a grant's calls that wait for approval")
 	flags.Var(countFlag{&o.storage.StoppedPerMinute, anyCount}, "max-stopped", "a grant's stopped calls a minute that get a log record each")
 }
 
@@ -47,6 +50,7 @@ type guardOptions struct {
 	config  gate.Config
 	target  transport.Target
 	derived bool // the server's name is
+	desktop bool // it is told of requests for approval
 }
 
 func (o *guardOptions) addFlags(flags *pflag.FlagSet) {
@@ -109,7 +113,13 @@ func (a *app) withGuard(ctx context.Context, o *guardOptions, work func() error)
 		}
 		o.config.Store, o.config.Logger, o.config.Limits, o.limits.Logger = s, a.logger, o.limits.Gate, a.logger
 		o.config.Files = gate.FilesOf(o.target)
-		return work()
+		if o.config.Target = o.target; o.target.URL == "" {
+			o.config.Target.Dir, _ = os.Getwd() // a command means something else in another folder; one that is gone has no name
+		}
+		return a.withApprovals(s, o.desktop, func(approvals gate.Approvals) error {
+			o.config.Approvals, o.limits.Approvals = approvals, approvals
+			return work()
+		})
 	})
 }
 

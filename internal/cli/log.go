@@ -15,6 +15,7 @@ import (
 
 	"github.com/sluice/sluice/internal/policy"
 	"github.com/sluice/sluice/internal/store"
+	"github.com/sluice/sluice/internal/visible"
 	"github.com/sluice/sluice/internal/wire"
 )
 
@@ -102,7 +103,7 @@ func (o *logOptions) showChanges(ctx context.Context, s *store.Store) error {
 		case o.asJSON:
 			err = writeJSON(o.stdout, c)
 		default:
-			err = write(o.stdout, printable(strings.TrimSpace(strings.Join([]string{localTime(c.Time), c.By, c.What, c.Subject, c.Detail}, "  ")))+"\n")
+			err = write(o.stdout, visible.Line(strings.TrimSpace(strings.Join([]string{localTime(c.Time), c.By, c.What, c.Subject, c.Detail}, "  ")))+"\n")
 		}
 	}
 	return err
@@ -117,11 +118,7 @@ func (o *logOptions) show(out io.Writer, call store.Call) error {
 	if call.Method != wire.CallTool || what == "" {
 		what = strings.TrimSpace(call.Method + " " + call.Name)
 	}
-	if arguments := []rune(string(call.Arguments)); len(arguments) > shownOfArguments {
-		what += " " + string(arguments[:shownOfArguments]) + "…"
-	} else if len(arguments) > 0 {
-		what += " " + string(arguments)
-	}
+	what = strings.TrimSpace(what + " " + shorten(string(call.Arguments), shownOfArguments))
 	result := string(call.Outcome)
 	switch {
 	case call.Count > 0:
@@ -131,8 +128,14 @@ func (o *logOptions) show(out io.Writer, call store.Call) error {
 	case call.Outcome != store.Unknown:
 		result += fmt.Sprintf(" in %.1f ms", call.DurationMS)
 	}
+	if call.ApprovalID != 0 {
+		result += "; request " + call.ApprovalID.String()
+	}
+	if call.Answer != nil {
+		result += " " + answerText(call.Answer)
+	}
 	line := fmt.Sprintf("%s  %-12s  %s  %s  %s  %s", localTime(call.Time), call.Verdict, call.Server, call.Grant, what, result)
-	return write(out, printable(line)+"\n")
+	return write(out, visible.Line(line)+"\n")
 }
 
 // parseWhen reads a duration before or after now, or a time, which is local unless it names a zone.

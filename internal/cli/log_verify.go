@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/internal/store"
+	"github.com/sluice/sluice/internal/visible"
 )
 
 func (a *app) checkpointCommand() *cobra.Command {
@@ -80,7 +81,7 @@ func (a *app) showVerification(v store.Verification, asJSON bool) error {
 		return cmp.Or(writeJSON(a.stdout, report, indented), failed)
 	}
 	for _, problem := range v.Problems {
-		text += "  " + printable(problem) + "\n"
+		text += "  " + visible.Line(problem) + "\n"
 	}
 	if !v.PrunedBefore.IsZero() {
 		text += fmt.Sprintf("Retention has removed the records before %s.\n", v.PrunedBefore.Format(time.RFC3339))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice/sluice/internal/admin"
 	"github.com/sluice/sluice/internal/store"
+	"github.com/sluice/sluice/internal/visible"
 )
 
 // An operation is one run of a command that is thin over admin.
@@ -39,7 +40,7 @@ func show[T any](o *operation, value T, text string) error {
 	if o.asJSON {
 		return writeJSON(o.stdout, value, indented)
 	}
-	return write(o.stdout, printableLines(text)+"\n")
+	return write(o.stdout, visible.Prose(text)+"\n")
 }
 
 // list prints values as JSON, or else a table with a row for each.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice/sluice/internal/gate"
 	"github.com/sluice/sluice/internal/policy"
+	"github.com/sluice/sluice/internal/visible"
 )
 
 func (a *app) policyCommand() *cobra.Command {
@@ -73,13 +74,13 @@ func (a *app) check(file *gate.PolicyFile, asJSON bool) error {
 	}
 	for kind, problems := range map[string][]problemReport{"error": report.Errors, "warning": report.Warnings} { // one is empty
 		for _, problem := range problems {
-			fmt.Fprintln(a.stderr, printable(fmt.Sprintf("%s:%d:%d: %s: %s", file.Path, problem.Line, problem.Column, kind, problem.Message)))
+			fmt.Fprintln(a.stderr, visible.Line(fmt.Sprintf("%s:%d:%d: %s: %s", file.Path, problem.Line, problem.Column, kind, problem.Message)))
 		}
 	}
 	if err != nil {
 		return err
 	}
-	summary := printable(file.Path) + " is valid"
+	summary := visible.Line(file.Path) + " is valid"
 	if len(report.Warnings) > 0 {
 		summary += ", with " + count(len(report.Warnings), "warning")
 	}

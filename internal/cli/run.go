@@ -51,6 +51,7 @@ Put this where the MCP client's config had the server's command. With
 
 func (o *runOptions) addFlags(flags *pflag.FlagSet) {
 	o.guardOptions.addFlags(flags)
+	flags.BoolVar(&o.desktop, "desktop", true, "show a desktop notification when a call needs approval")
 	flags.StringVar(&o.transport, "transport", "stdio", "how clients connect: `stdio`, http or sse")
 	flags.StringVar(&o.bind, "bind", "127.0.0.1", "the `ADDRESS` to listen on, for http and sse")
 	flags.Uint16Var(&o.port, "port", 0, "the `PORT` to listen on, for http and sse (default: any that is free)")

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/sluice/sluice/internal/admin"
+	"github.com/sluice/sluice/internal/gate"
 	"github.com/sluice/sluice/internal/gateway"
 	"github.com/sluice/sluice/internal/hub"
 	"github.com/sluice/sluice/internal/store"
@@ -78,22 +79,29 @@ func (o *serveOptions) run(cmd *cobra.Command, _ []string) error {
 	ballast := make([]byte, 16<<20)
 	defer runtime.KeepAlive(ballast)
 	return o.withStore(o.storage, func(s *store.Store) error {
-		h, err := hub.Open(cmd.Context(), s, o.limits)
-		if err != nil {
-			return err
-		}
-		g, err := o.listenAs(o.listening, o.limits)
-		if err != nil {
-			return err
-		}
-		defer g.Close()
-		if err := (&admin.Admin{Store: s}).NoteAddress(cmp.Or(strings.TrimSuffix(o.publicURL, "/"), g.URL())); err != nil {
-			o.logger.Warn("the configs of new grants will not have this address: " + err.Error())
-		}
-		fmt.Fprintln(o.stderr, "listening on", g.URL())
-		// A revocation must hold while calls drain, too.
-		return alongside(context.WithoutCancel(cmd.Context()), func(context.Context) error {
-			return g.Serve(cmd.Context(), gateway.Routes(h), o.limits.Gate.Drain, h.Drain)
-		}, h.Follow, s.KeepPruned)
+		return o.withApprovals(s, false, func(approvals gate.Approvals) error {
+			o.limits.Approvals = approvals
+			return o.serve(cmd.Context(), s)
+		})
 	})
+}
+
+func (o *serveOptions) serve(ctx context.Context, s *store.Store) error {
+	h, err := hub.Open(ctx, s, o.limits)
+	if err != nil {
+		return err
+	}
+	g, err := o.listenAs(o.listening, o.limits)
+	if err != nil {
+		return err
+	}
+	defer g.Close()
+	if err := (&admin.Admin{Store: s}).NoteAddress(cmp.Or(strings.TrimSuffix(o.publicURL, "/"), g.URL())); err != nil {
+		o.logger.Warn("the configs of new grants will not have this address: " + err.Error())
+	}
+	fmt.Fprintln(o.stderr, "listening on", g.URL())
+	// A revocation must hold while calls drain, too.
+	return alongside(context.WithoutCancel(ctx), func(context.Context) error {
+		return g.Serve(ctx, gateway.Routes(h), o.limits.Gate.Drain, h.Drain)
+	}, h.Follow, s.KeepPruned)
 }

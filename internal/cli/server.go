@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/internal/admin"
+	"github.com/sluice/sluice/internal/visible"
 )
 
 func (a *app) serverCommand() *cobra.Command {
@@ -80,7 +81,7 @@ func showServer(o *operation, name, verb string) error {
 	}
 	text := "name:     " + s.Name + "\ntarget:   " + targetText(s)
 	if s.Dir != "" {
-		text += "\ndir:      " + printable(s.Dir)
+		text += "\ndir:      " + visible.Line(s.Dir)
 	}
 	for _, part := range []struct {
 		label  string
@@ -90,21 +91,23 @@ func showServer(o *operation, name, verb string) error {
 		{"children", []string{isolation(s)}}, {"grant", s.Grants}, {"updated", []string{localTime(s.Updated)}},
 	} {
 		for _, value := range part.values {
-			text += fmt.Sprintf("\n%-9s %s", part.label+":", printable(value))
+			text += fmt.Sprintf("\n%-9s %s", part.label+":", visible.Line(value))
 		}
 	}
 	return show(o, s, text)
 }
 
-func targetText(s admin.ServerInfo) string {
-	words := []string{s.URL}
-	for _, word := range s.Command {
+func targetText(s admin.ServerInfo) string { return s.URL + commandLine(s.Command) }
+
+func commandLine(command []string) string {
+	var words []string
+	for _, word := range command {
 		if word == "" || strings.ContainsAny(word, " \t\n\"'") {
 			word = strconv.Quote(word)
 		}
 		words = append(words, word)
 	}
-	return strings.TrimSpace(strings.Join(words, " "))
+	return strings.Join(words, " ")
 }
 
 func isolation(s admin.ServerInfo) string {

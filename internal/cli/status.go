@@ -10,19 +10,21 @@ import (
 	"github.com/sluice/sluice/internal/gate"
 	"github.com/sluice/sluice/internal/quota"
 	"github.com/sluice/sluice/internal/store"
+	"github.com/sluice/sluice/internal/visible"
 )
 
 type statusReport struct {
-	StateDir         string        `json:"state_dir"`
-	RetentionSeconds float64       `json:"retention_seconds"`
-	Counters         []store.Usage `json:"counters"`
+	StateDir         string            `json:"state_dir"`
+	RetentionSeconds float64           `json:"retention_seconds"`
+	Counters         []store.Usage     `json:"counters"`
+	Approvals        []*store.Approval `json:"approvals"` // that wait
 }
 
 func (a *app) statusCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "status",
-		Short: "Show each counter's use, and when it frees up",
+		Short: "Show each counter's use, when it frees up, and what waits for approval",
 		Args:  cobra.NoArgs,
 		RunE: does(func(cmd *cobra.Command, _ []string) error {
 			return a.withStore(store.Options{}, func(s *store.Store) error {
@@ -34,10 +36,17 @@ func (a *app) statusCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				if asJSON {
-					return writeJSON(a.stdout, statusReport{s.Dir(), keep.Seconds(), counters}, indented)
+				waiting, err := s.Approvals(cmd.Context(), false)
+				if err != nil {
+					return err
 				}
-				heading := fmt.Sprintf("State is in %s; calls are kept for %s.\n\n", printable(s.Dir()), shortDuration(keep))
+				if asJSON {
+					return writeJSON(a.stdout, statusReport{s.Dir(), keep.Seconds(), counters, waiting}, indented)
+				}
+				heading := fmt.Sprintf("State is in %s; calls are kept for %s.\n\n", visible.Line(s.Dir()), shortDuration(keep))
+				if len(waiting) > 0 {
+					heading += "Waiting for approval: " + count(len(waiting), "call") + ". Answer with `sluice approval watch`.\n\n"
+				}
 				if len(counters) == 0 {
 					return write(a.stdout, heading+"No counter is in use.\n")
 				}

@@ -33,17 +33,21 @@ func (f *targetFlags) read(cmd *cobra.Command, args []string) (target transport.
 	if own = args; cmd.ArgsLenAtDash() >= 0 {
 		own, target.Command = args[:cmd.ArgsLenAtDash()], args[cmd.ArgsLenAtDash():]
 	}
-	if target.Headers, err = expand(f.headers); err != nil || f.upstream == "" {
-		return target, own, err
-	}
-	urls, err := expand([]string{f.upstream})
-	if err == nil && len(urls) != 1 {
-		err = fmt.Errorf("%s must hold one line, the server's URL", f.upstream[1:])
-	}
-	if err == nil {
-		target.URL = urls[0]
+	if target.Headers, err = expand(f.headers); err == nil {
+		target.URL, err = expandOne(f.upstream, "the server's URL")
 	}
 	return target, own, err
+}
+
+// expandOne is expand for a single value.
+func expandOne(value, what string) (string, error) {
+	lines, err := expand([]string{value})
+	if err != nil {
+		return "", err
+	} else if len(lines) != 1 {
+		return "", fmt.Errorf("%s must hold one line, %s", value[1:], what)
+	}
+	return lines[0], nil
 }
 
 // expand replaces each @FILE by the file's lines, less blank ones and comments.

@@ -17,8 +17,8 @@ func (s *Session) FromClient(frames []transport.Frame, from transport.Origin) (d
 		s.decide(p, r)
 		due = due || r.wantsAnswer
 	}
-	s.admit(requests)                     // 2. Take the quotas and write the log, in one transaction.
-	passing, answers := s.split(requests) // 3. Forward the same bytes, or answer with the denial.
+	s.admit(requests)                     // 2. Take the quotas and any approval, and write the log, in one transaction.
+	passing, answers := s.split(requests) // 3. Forward the same bytes, answer with the denial, or hold the call for a person.
 	s.forward(passing)
 
 	s.intake.RUnlock()
@@ -70,8 +70,11 @@ func (s *Session) admit(requests []*request) {
 			continue
 		case err != nil && r.stop == nil:
 			r.stop = unrecorded(err)
-		case err == nil && r.ticket.Call.Verdict == policy.RateLimited:
-			r.stop = rateLimited(&r.ticket)
+		case r.stop == nil && r.ticket.Call.Verdict != policy.Allowed:
+			r.stop = stoppedByStore(&r.ticket)
+		}
+		if ask := r.ticket.Ask; err == nil && ask != nil && ask.New && s.Approvals.Asked != nil {
+			s.Approvals.Asked(ask.Approval)
 		}
 		s.report(r)
 	}

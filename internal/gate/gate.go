@@ -11,8 +11,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sluice/sluice/internal/identity"
 	"github.com/sluice/sluice/internal/policy"
 	"github.com/sluice/sluice/internal/store"
+	"github.com/sluice/sluice/internal/transport"
 	"github.com/sluice/sluice/internal/wire"
 )
 
@@ -22,18 +24,21 @@ type Limits struct {
 	InFlight  int           // unanswered requests of the grant
 	Handshake time.Duration // until the server's first answer
 	Call      time.Duration // of a tool call; 0 for none
+	Hold      time.Duration // of a call that waits for approval; 0 answers it at once
 	Drain     time.Duration // for answers that are due when the client has sent its last
 }
 
 // DefaultLimits returns the limits that hold unless a flag changes them.
 func DefaultLimits() Limits {
-	return Limits{Limits: wire.DefaultLimits(), InFlight: 1024, Handshake: 2 * time.Minute, Drain: 5 * time.Second}
+	return Limits{Limits: wire.DefaultLimits(), InFlight: 1024, Handshake: 2 * time.Minute, Hold: 50 * time.Second, Drain: 5 * time.Second}
 }
 
 // Config is what a Gate needs besides its policy.
 type Config struct {
 	Server, Grant string
+	Target        transport.Target // which an approval binds
 	Store         *store.Store
+	Approvals     Approvals
 	Files         policy.Files // nil where the server's file system is out of reach
 	Limits        Limits
 	Logger        *slog.Logger // optional
@@ -55,12 +60,14 @@ type Gate struct {
 
 	mu       sync.Mutex
 	sessions map[*Session]struct{}
+	ending   bool // no call is held any more
 }
 
 // New returns a Gate that enforces p.
 func New(config Config, p *policy.Policy) *Gate {
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	config.InFlight = cmp.Or(config.InFlight, new(atomic.Int64))
+	config.Approvals.Keys = cmp.Or(config.Approvals.Keys, &identity.Keeper{Store: config.Store})
 	g := &Gate{Config: config, sessions: map[*Session]struct{}{}}
 	g.policy.Store(p)
 	return g

@@ -35,7 +35,7 @@ func (s *Session) parse(frames []transport.Frame, from transport.Origin) []*requ
 	return requests
 }
 
-// split separates what goes to the server from the gate's own answers.
+// split separates what goes to the server from the gate's own answers, and holds what waits for approval.
 func (s *Session) split(requests []*request) (passing []*request, answers []delivery) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -43,6 +43,13 @@ func (s *Session) split(requests []*request) (passing []*request, answers []deli
 	passing = requests[:0]
 	for _, r := range requests {
 		switch s.revision = max(s.revision, r.revision); {
+		case r.hold != nil && !r.reserved: // it has had its answer
+			continue
+		case r.hold != nil && r.stop == nil && s.callerGone(r):
+			answers = s.dropHold(answers, r, r.hold.pending.answer(r, s.revision))
+			continue
+		case r.stop != nil && s.startHold(r):
+			continue
 		case r.stop != nil && r.wantsAnswer:
 			s.release(r)
 			answers = r.answer(answers, r.stop.answer(r, s.revision))
@@ -55,7 +62,12 @@ func (s *Session) split(requests []*request) (passing []*request, answers []deli
 			r.started = now
 			s.startTimers(r)
 		case r.Method == wire.Cancelled:
-			answers = s.cancel(answers, wire.ParseID(r.Params.Peek("requestId")))
+			id := wire.ParseID(r.Params.Peek("requestId"))
+			if open := s.pending[id]; open != nil && open.held() { // the server has never heard of it
+				answers = s.dropHold(answers, open, nil)
+				continue
+			}
+			answers = s.cancel(answers, id)
 		}
 		passing = append(passing, r)
 	}

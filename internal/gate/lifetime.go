@@ -39,6 +39,7 @@ func (g *Gate) Open(options transport.SessionOptions, dial transport.Dial) (*Ses
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.sessions[s] = struct{}{}
+	s.hurried.Store(g.ending)
 	return s, nil
 }
 
@@ -58,6 +59,7 @@ func (s *Session) end(cause error) {
 	s.ending.Do(func() {
 		defer close(s.done)
 		s.dialing.Wait()
+		s.hurried.Store(true)
 		var answers []delivery
 		if answers, s.failure = s.close(cause, s.server.Stop()); len(answers) > 0 {
 			select {
@@ -108,6 +110,13 @@ func (s *Session) close(cause error, exit transport.Exit) (answers []delivery, f
 		s.over = &wire.Error{Code: wire.CodeServerGone, Message: failure.Error()}
 	}
 	for _, r := range s.pending {
+		if r.held() && failure == nil {
+			answers = s.dropHold(answers, r, r.hold.pending.answer(r, s.revision))
+			continue
+		} else if r.held() {
+			answers = s.dropHold(answers, r, s.over.Answer(r.ID, r.revision))
+			continue
+		}
 		outcome := store.Lost
 		if s.options.Stateless && cause == nil {
 			outcome = store.Cancelled // there, hanging up is the cancellation

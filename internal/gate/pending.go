@@ -55,6 +55,9 @@ func (s *Session) release(r *request) {
 	r.reserved = false
 	delete(s.pending, r.ID)
 	s.InFlight.Add(-1)
+	if r.hold != nil {
+		delete(s.reported, r.hold.token)
+	}
 	if r.timeout != nil {
 		r.timeout.Stop()
 	}
@@ -152,13 +155,15 @@ func (s *Session) Abort(sink transport.Sink) {
 	s.giveUp(func(r *request) bool { return r.origin.Reply == sink }, store.Cancelled, transport.ErrAborted)
 }
 
-// giveUp cancels the forwarded requests that match, and answers each with why.
+// giveUp cancels the requests that match, and answers each that was forwarded with why.
 func (s *Session) giveUp(match func(*request) bool, outcome store.Outcome, why *wire.Error) {
 	var out []delivery
 	var notices []transport.Outgoing
 	s.mu.Lock()
 	for id, r := range s.pending {
-		if match(r) && !r.started.IsZero() {
+		if match(r) && r.held() {
+			out = s.dropHold(out, r, r.hold.pending.answer(r, s.revision))
+		} else if match(r) && !r.started.IsZero() {
 			s.abandon(r, outcome)
 			out = r.answer(out, why.Answer(id, r.revision))
 			params := wire.Value(nil).With(wire.Value(id), "requestId").With(wire.Quote(why.Message), "reason")

@@ -36,6 +36,8 @@ func (g *Gate) Relay(ctx context.Context, client *transport.Stream, dial transpo
 // drain waits for the answers that are due to a client that has sent its last:
 // many servers drop their work when their stdin closes.
 func (s *Session) drain(ctx context.Context) {
+	s.hurried.Store(true) // it may as well have died
+	s.later(s.stopHolding)
 	ctx, cancel := context.WithTimeout(ctx, s.Limits.Drain)
 	defer cancel()
 	for s.answersDue() && ctx.Err() == nil {

@@ -12,8 +12,8 @@ import (
 )
 
 // A server may answer a call with input_required, and the client then repeats
-// it with the input. Every round is decided and logged, but the quotas are taken
-// once. A repeat is free only if it is the one that the gate is expecting: the
+// it with the input. Every round is decided and logged, but the quotas and any
+// approval are taken once. A repeat is free only if it is the one that the gate is expecting: the
 // same subject and arguments, with the state that the server gave. Any other is
 // a new call, so the state can pass unchanged and forging it gains nothing.
 const (
@@ -24,10 +24,11 @@ const (
 
 // A round is a request's place in a call of several round trips.
 type round struct {
-	key     roundKey
-	repeats bool // it carries a state or inputs
-	number  int
-	paid    time.Time // when the first round was admitted, in later ones
+	key      roundKey
+	repeats  bool // it carries a state or inputs
+	number   int
+	paid     time.Time        // when the first round was admitted, in later ones
+	approval store.ApprovalID // that the first round used, in later ones
 }
 
 // paidAt returns when the call's quotas were taken.
@@ -63,6 +64,7 @@ type expectation struct {
 	until      time.Time
 	paid       time.Time
 	refundable []store.Charge
+	approval   store.ApprovalID
 }
 
 // expect allows one repeat of r, which the server has answered with state.
@@ -83,7 +85,7 @@ func (rs *rounds) expect(r *request, state wire.Value) {
 	}
 	key := r.round.key
 	key.state = sha256.Sum256([]byte(state.Text()))
-	rs.expected[key] = append(rs.expected[key], expectation{r.round.number + 1, time.Now().Add(roundExpiry), r.paidAt(), r.refundable})
+	rs.expected[key] = append(rs.expected[key], expectation{r.round.number + 1, time.Now().Add(roundExpiry), r.paidAt(), r.refundable, r.ticket.Call.ApprovalID})
 	rs.count++
 }
 
@@ -98,7 +100,8 @@ func (rs *rounds) dropExpired() {
 }
 
 // resume reports whether r is an expected repeat, and uses the expectation up.
-func (rs *rounds) resume(r *request) bool {
+// A call that has come to need approval between its rounds is a new one.
+func (rs *rounds) resume(r *request, needsApproval bool) bool {
 	if r.round == nil || !r.round.repeats {
 		return false
 	}
@@ -112,9 +115,9 @@ func (rs *rounds) resume(r *request) bool {
 	if rs.expected[r.round.key] = list[:len(list)-1]; len(list) == 1 {
 		delete(rs.expected, r.round.key)
 	}
-	if rs.count--; time.Now().After(e.until) {
+	if rs.count--; time.Now().After(e.until) || needsApproval && e.approval == 0 {
 		return false
 	}
-	r.round.number, r.round.paid, r.refundable = e.number, e.paid, e.refundable
+	r.round.number, r.round.paid, r.round.approval, r.refundable = e.number, e.paid, e.approval, e.refundable
 	return true
 }

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sluice/sluice/internal/store"
@@ -22,6 +23,8 @@ type Session struct {
 	done    chan struct{}
 	failure error // how the server failed; set before done is closed
 
+	hurried atomic.Bool // no held call runs, and none is held any more
+
 	intake sync.RWMutex // read-locked from a message's verdict until it is forwarded
 
 	outflow sync.Mutex // orders the server's messages and the gate's own notices
@@ -31,7 +34,8 @@ type Session struct {
 	mu        sync.Mutex // guards the rest, and the batches
 	pending   map[wire.ID]*request
 	abandoned abandoned
-	chores    []func() // writes that no reader may wait for; the first is running
+	reported  map[wire.ID]int // by progress token: the notifications that the gate has sent itself
+	chores    []func()        // writes that no reader may wait for; the first is running
 	revision  wire.Revision
 	handshake *time.Timer
 	answered  bool        // the server has shown that it speaks MCP
@@ -57,6 +61,7 @@ type request struct {
 	stop     *stop // why it is not forwarded
 	recorded bool  // it has a ticket
 	ticket   store.Ticket
+	hold     *hold // if it is or was held for approval
 
 	reserved bool      // its id is in pending
 	started  time.Time // when it was forwarded

@@ -25,9 +25,10 @@ const (
 
 // A Decision is a verdict as the client gets it, under _meta["sluice/decision"].
 type Decision struct {
-	Verdict           policy.Verdict `json:"verdict"`
-	Rule              string         `json:"rule"`
-	RetryAfterSeconds int64          `json:"retry_after_seconds,omitzero"`
+	Verdict           policy.Verdict   `json:"verdict"`
+	Rule              string           `json:"rule"`
+	RetryAfterSeconds int64            `json:"retry_after_seconds,omitzero"`
+	ApprovalID        store.ApprovalID `json:"approval_id,omitzero"`
 
 	Reason   string `json:"-"`
 	Position string `json:"-"` // for people only: an agent would go and edit it
@@ -62,9 +63,10 @@ func unrecorded(err error) *stop {
 	return refused(ruleStore, "The call was not run, because it could not be recorded: "+cause+".")
 }
 
-func rateLimited(t *store.Ticket) *stop {
+// stoppedByStore is for a call that met a limit, or has no approval.
+func stoppedByStore(t *store.Ticket) *stop {
 	seconds := int64(math.Ceil(t.Wait.Seconds()))
-	return &stop{Decision: Decision{policy.RateLimited, t.Call.Rule, seconds, t.Call.Reason, t.Call.Position}}
+	return &stop{Decision: Decision{t.Call.Verdict, t.Call.Rule, seconds, t.Call.ApprovalID, t.Call.Reason, t.Call.Position}}
 }
 
 // text is what the agent reads.
@@ -72,6 +74,10 @@ func (st *stop) text() string {
 	reason := st.Reason
 	if !strings.ContainsAny(reason[max(len(reason)-1, 0):], ".!?") {
 		reason += "."
+	}
+	if st.Verdict == policy.Pending {
+		return fmt.Sprintf("[APPROVAL PENDING] %s The call has not run. Ask your user to answer the request %s, then repeat the same call, with the same arguments.%s",
+			reason, st.ApprovalID, st.note)
 	}
 	advice := "Ask your user if you need this."
 	if wait := time.Duration(st.RetryAfterSeconds) * time.Second; wait > 5*time.Minute {

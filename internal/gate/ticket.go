@@ -30,15 +30,21 @@ func (s *Session) issueTicket(p *policy.Policy, r *request, j judgement) {
 	} else {
 		call.Name = secret.Excerpt(j.subject, loggedURI)
 	}
-	if r.stop != nil {
+	resumed := r.stop == nil && r.hold == nil && s.rounds.resume(r, j.Verdict == policy.Pending)
+	if r.stop == nil && !resumed && j.Verdict == policy.Pending {
+		r.stop = s.prepareAsk(r, j)
+	}
+	switch {
+	case r.stop != nil:
 		call.Verdict, call.Rule, call.Position, call.Reason = r.stop.Verdict, r.stop.Rule, r.stop.Position, cut(r.stop.Reason, loggedURI)
 		return
-	}
-	call.Verdict, call.Rule = policy.Allowed, j.Rule.ID
-	if s.rounds.resume(r) {
-		call.Round = r.round.number
+	case resumed:
+		call.Verdict, call.Rule, call.Round, call.ApprovalID = policy.Allowed, j.Rule.ID, r.round.number, r.round.approval
 		return
+	case j.Verdict == policy.Pending:
+		call.Position, call.Reason = j.Rule.At.String(), cut(j.Reason, loggedURI)
 	}
+	call.Verdict, call.Rule = j.Verdict, j.Rule.ID
 	for _, c := range j.Charges {
 		charge := store.Charge{Counter: store.CounterFor(s.caller, c), Limit: c.Limit, Cost: c.Cost}
 		if c.Per.Path != "" {
@@ -76,7 +82,7 @@ func cut(text string, runes int) string {
 // report tells whoever is listening of a recorded request's verdict.
 func (s *Session) report(r *request) {
 	call := &r.ticket.Call
-	decision := Decision{Verdict: call.Verdict, Rule: call.Rule}
+	decision := Decision{Verdict: call.Verdict, Rule: call.Rule, ApprovalID: call.ApprovalID}
 	if r.stop != nil {
 		if decision = r.stop.Decision; r.ticket.Tallied {
 			r.stop.note = fmt.Sprintf(" More calls than the limit of %d a minute have been stopped: stop repeating them.", s.Store.StoppedPerMinute())

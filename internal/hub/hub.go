@@ -23,6 +23,7 @@ type Options struct {
 	Connect  time.Duration // to a server at a URL
 
 	Children, ChildrenPerGrant int
+	Approvals                  gate.Approvals
 	Logger                     *slog.Logger
 }
 
@@ -130,7 +131,7 @@ func (h *Hub) addRoute(token store.Hash, server string) error {
 		}
 		b.command.Isolated, h.backends[server] = true, b
 	}
-	config := gate.Config{Server: server, Grant: grant.Name, Store: h.store, InFlight: &c.inFlight}
+	config := gate.Config{Server: server, Grant: grant.Name, Target: b.server.target, Store: h.store, InFlight: &c.inFlight}
 	c.routes[server] = newRoute(config, v.policies[grant.Servers[server]].Policy, b, h.options, &h.draining)
 	return nil
 }
@@ -155,6 +156,7 @@ func (h *Hub) Drain(ctx context.Context) {
 		defer h.mu.RUnlock()
 		for _, c := range h.callers {
 			for _, r := range c.routes {
+				r.Gate.StopHolding()
 				due = due || r.Gate.AnswersDue()
 			}
 		}

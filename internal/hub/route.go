@@ -66,7 +66,7 @@ type Route struct {
 func newRoute(config gate.Config, p *policy.Policy, b *backend, options Options, draining *atomic.Bool) *Route {
 	config.Limits, config.Logger = options.Gate, slog.New(prefixed{options.Logger.Handler(), config.Server + ", for " + config.Grant + ": "})
 	config.Failed = func(err error) { config.Logger.Warn(err.Error()) }
-	config.Files = gate.FilesOf(b.server.target)
+	config.Files, config.Approvals = gate.FilesOf(b.server.target), options.Approvals
 	r := &Route{Gate: gate.New(config, p), backend: b, policy: p, draining: draining}
 	r.stateless = &transport.Mux{Start: b.childFor(config.Grant), Idle: options.Endpoint.Idle}
 	r.Endpoint = &transport.Endpoint{
@@ -122,6 +122,7 @@ func Single(config gate.Config, p *policy.Policy, target transport.Target, optio
 // Drain is [Hub.Drain] for a route from [Single].
 func (r *Route) Drain(ctx context.Context) {
 	r.draining.Store(true)
+	r.Gate.StopHolding()
 	awaitAnswers(ctx, r.Gate.AnswersDue)
 	r.close()
 	r.backend.close()

@@ -23,6 +23,7 @@ import (
 // A Key seals secrets with AES-256-GCM. It lives in a file, never in the store.
 type Key struct {
 	aead        cipher.AEAD
+	binder      []byte // keys the digests of calls
 	fingerprint string
 	path        string
 }
@@ -38,13 +39,13 @@ func LoadKey(stateDir string, registry *store.Registry) (*Key, error) {
 		path = filepath.Join(stateDir, "key")
 	}
 	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) && len(registry.Servers) == 0 {
+	if errors.Is(err, fs.ErrNotExist) && !registry.HasSecrets() {
 		if err = createKey(path); err == nil {
 			text, err = os.ReadFile(path)
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the key that seals the servers' secrets: %w; %s", err, keyWayOut)
+		return nil, fmt.Errorf("cannot read the key that seals secrets: %w; %s", err, keyWayOut)
 	}
 	text, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), text) // damage shows below
 	raw, err := hex.DecodeString(string(bytes.TrimSpace(text)))
@@ -55,19 +56,22 @@ func LoadKey(stateDir string, registry *store.Registry) (*Key, error) {
 	if err != nil {
 		return nil, err
 	}
-	mac := hmac.New(sha256.New, raw)
-	mac.Write([]byte("sluice key fingerprint"))
-	k := &Key{fingerprint: hex.EncodeToString(mac.Sum(nil)[:16]), path: path}
+	derive := func(purpose string) []byte {
+		mac := hmac.New(sha256.New, raw)
+		mac.Write([]byte(purpose))
+		return mac.Sum(nil)
+	}
+	k := &Key{binder: derive("sluice approval binding"), fingerprint: hex.EncodeToString(derive("sluice key fingerprint")[:16]), path: path}
 	if k.aead, err = cipher.NewGCMWithRandomNonce(block); err != nil {
 		return nil, err
 	}
 	return k, k.check(registry)
 }
 
-const keyWayOut = "restore the right one, or name it in $SLUICE_KEY_FILE; if it is lost, remove the servers and add them again"
+const keyWayOut = "restore the right one, or name it in $SLUICE_KEY_FILE; if it is lost, remove the servers and webhooks and add them again"
 
 func (k *Key) check(registry *store.Registry) error {
-	if len(registry.Servers) > 0 && registry.Settings[fingerprintSetting] != k.fingerprint {
+	if registry.HasSecrets() && registry.Settings[fingerprintSetting] != k.fingerprint {
 		return fmt.Errorf("%s is the wrong key: this store's secrets are sealed with another; %s", k.path, keyWayOut)
 	}
 	return nil

@@ -34,7 +34,7 @@ func (l *loader) access(n *node, section string, top fallback, normalise func(st
 	own := Rule{ID: "/" + section + "/default", At: n.at}
 	if n := f.get("default"); n != nil {
 		own.At = n.at
-		a.fallback = fallback{own, l.keyword(n, "default", "allow", "deny") == "allow"}
+		a.fallback = fallback{rule: own, allow: l.keyword(n, "default", "allow", "deny") == "allow"}
 	} else if f.get("allow") != nil {
 		a.fallback = fallback{rule: own} // what else would the list be for?
 	}

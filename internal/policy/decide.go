@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/sluice/sluice/internal/wire"
 )
@@ -20,8 +21,10 @@ type Call struct {
 type Decision struct {
 	Verdict Verdict
 	Rule    *Rule
-	Reason  string   // why it is denied, in words for the agent; never holds an argument's value
+	Reason  string   // why it is denied or pending, in words for the agent; never holds an argument's value
 	Charges []Charge // what an allowed call must take, all or none
+
+	ApprovalTimeout time.Duration // of a pending call
 }
 
 // denial gives the rule's own message, or else the reason.
@@ -69,7 +72,11 @@ func (p *Policy) Decide(call Call) Decision {
 			}
 		}
 	}
-	return charge(Decision{Verdict: Allowed, Rule: cmp.Or(listing, &p.fallback.rule)}, blocks, call)
+	d := charge(Decision{Verdict: Allowed, Rule: cmp.Or(listing, &p.fallback.rule)}, blocks, call)
+	if d.Verdict == Denied {
+		return d
+	}
+	return p.ask(d, blocks, listing != nil, call)
 }
 
 // Lists reports whether a tool stays in tools/list.
@@ -116,7 +123,7 @@ func (p *Policy) hiddenBy(tool string, blocks []*block) *Rule {
 }
 
 func (p *Policy) deniedBy(blocks []*block, listing *Rule) *Rule {
-	if listing == nil && !p.fallback.allow {
+	if listing == nil && !p.fallback.allow && !p.fallback.ask {
 		return &p.fallback.rule
 	}
 	return withAction(blocks, deny)

@@ -287,3 +287,69 @@ prompts: {deny: [admin_*]}`)
 		t.Error("default: deny must cover just the sections that are absent")
 	}
 }
+
+func asks(tool, arguments, says string) expectation {
+	return expectation{tool, arguments, Pending, says}
+}
+
+func TestApprovalComesLast(t *testing.T) {
+	expect(t, `
+default: require_approval
+hide: [ghost]
+all_tools: {deny_if: [{conditions: [{path: args.env, op: eq, value: prod}]}]}
+tools:
+  read: {}
+  "eval*": {action: Require_Approval, reason: It runs code.}
+  eval_root: {action: deny}
+  pay:
+    limits: [{max: 100, window: day, increment_from: args.amount}]
+    require_approval_if: [{name: big, conditions: [{path: args.amount, op: gt, value: 10}]}]
+  send:
+    action: require_approval
+    require_approval_if: [{conditions: [{path: "args.to[*]", op: regex, value: "@other"}]}]
+  old: {rules: [{name: all, action: require_approval}]}
+  older: {rules: [{action: require_approval, conditions: [{path: args.n, op: gt, value: 1}]}]}`,
+		allows("read", ""),
+		asks("other", "", "/default"),
+		denies("other", `{"env":"prod"}`, "/all_tools/deny_if/0"),
+		denies("ghost", "", "/hide"),
+		asks("evaluate", "", "/tools/eval*/action It runs code."),
+		denies("eval_root", "", "/tools/eval_root/action"),
+		allows("pay", `{"amount":10}`),
+		asks("pay", `{"amount":11}`, "/tools/pay/require_approval_if/big pay needs a person's approval when args.amount"),
+		denies("pay", `{"amount":101}`, "alone is over"),
+		denies("send", `{"to":"a@other"}`, "cannot be checked"),
+		denies("send", `{"To":["a@other"]}`, "only by case"),
+		asks("old", "", "/tools/old/rules/all"),
+		allows("older", ""),
+		asks("older", `{"n":2}`, "/tools/older/rules/0"),
+		denies("older", `{"n":"2"}`, "cannot be checked"),
+	)
+	p := load(t, "{default: require_approval, hide_denied: true}")
+	if !p.Lists("any") || p.Prompt("p").Verdict != Denied || p.Resource("a://b").Verdict != Denied || p.Unknown().Verdict != Denied {
+		t.Error("default: require_approval must list tools, and close the other doors")
+	}
+}
+
+func TestTheShortestApprovalTimeoutHolds(t *testing.T) {
+	const tools = `
+tools:
+  "a*": {action: require_approval}
+  ab: {approval_timeout: 2d}
+  abc:
+    approval_timeout: 600
+    require_approval_if: [{approval_timeout: 1M, conditions: [{path: args.x, op: exists, value: true}]}]`
+	for _, row := range [][4]string{
+		{"", "a", "", "24h0m0s"}, {"approval_timeout: 1h", "a", "", "1h0m0s"}, {"approval_timeout: 1h", "ab", "", "48h0m0s"},
+		{"", "abc", "", "10m0s"}, {"", "abc", `{"x":1}`, "1m0s"},
+	} {
+		if got := load(t, "default: deny\n"+row[0]+tools).Decide(Call{Tool: row[1], Arguments: wire.Value(row[2])}).ApprovalTimeout; got.String() != row[3] {
+			t.Errorf("%q: got %s", row, got)
+		}
+	}
+	for _, bad := range []string{"approval_timeout: soon", "approval_timeout: 0", "approval_timeout: [1m]", "approval_timeout:", "tools: {a: {rules: [{action: deny, approval_timeout: 1m}]}}"} {
+		if _, err := Load("p.yaml", []byte("default: deny\n"+bad), MaxBytes); !strings.Contains(fmt.Sprint(err), "p.yaml:2:") {
+			t.Errorf("%s gives %v", bad, err)
+		}
+	}
+}

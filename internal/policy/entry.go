@@ -13,7 +13,7 @@ type quantifier uint8
 
 const (
 	every quantifier = iota // require
-	some                    // deny_if
+	some                    // deny_if and require_approval_if
 )
 
 // An entry is conditions that must hold together.

@@ -21,9 +21,13 @@ func (l *loader) lint(p *Policy) {
 		for _, e := range slices.Concat(b.require, b.denyIf) {
 			l.lintEntry(e, applying)
 		}
+		for _, a := range b.askIf {
+			l.lintEntry(a.entry, applying)
+		}
 		l.lintSessionLimits(b, applying)
+		l.lintTimeout(b, applying)
 	}
-	if !p.fallback.allow && len(p.exact)+len(p.globs) == 0 && len(p.everyTool) > 0 {
+	if !p.fallback.allow && !p.fallback.ask && len(p.exact)+len(p.globs) == 0 && len(p.everyTool) > 0 {
 		l.warn(p.everyTool[0].rule.At, `this block can never match: all_tools and "*" list no tool, so default: deny stops them all; list the tools, or use default: allow`)
 	}
 }
@@ -36,7 +40,7 @@ func (l *loader) lintUnreachable(p *Policy, b *block, applying []*block) bool {
 	if stop == nil {
 		stop = withAction(applying, deny)
 	}
-	if stop != nil && (b.action == allow || len(b.require)+len(b.denyIf)+len(b.limits) > 0) {
+	if stop != nil && (b.action == allow || len(b.require)+len(b.denyIf)+len(b.limits)+len(b.askIf) > 0) {
 		l.warn(b.rule.At, "the rules of this block can never match: line %d stops every call first; remove one of the two", stop.At.Line)
 	}
 	return stop != nil
@@ -44,7 +48,7 @@ func (l *loader) lintUnreachable(p *Policy, b *block, applying []*block) bool {
 
 // lintBlock warns of a block that looks as if it restricted something.
 func (l *loader) lintBlock(f fields, b *block) {
-	for _, key := range []string{"require", "deny_if", "limits"} {
+	for _, key := range []string{"require", "deny_if", "require_approval_if", "limits"} {
 		if n := f.get(key); n != nil && n.kind == nullNode {
 			l.warn(n.at, "%s has nothing under it, so it can never match; fill it in, or remove it", key)
 		}
@@ -76,7 +80,7 @@ func (l *loader) lintEntry(e *entry, applying []*block) {
 			}
 		}
 		if e.over == some && c.op.negated() && !guaranteed(c.path, e, applying) {
-			l.warn(c.at, "a call without %s slips past this deny_if, since %s is false for an absent argument; turn it into a require", c.path.text, c.op)
+			l.warn(c.at, "a call without %s slips past this entry, since %s is false for an absent argument; add a require that it exists", c.path.text, c.op)
 		}
 	}
 }
@@ -145,5 +149,11 @@ func (l *loader) lintSessionLimits(b *block, applying []*block) {
 	}
 	for _, limit := range b.limits {
 		l.warn(limit.Rule.At, "this limit counts for each session, and a client can start another at will; add a ceiling under limits with scope: grant")
+	}
+}
+
+func (l *loader) lintTimeout(b *block, applying []*block) {
+	if b.wait > 0 && b.glob.literal() && !slices.ContainsFunc(applying, func(b *block) bool { return len(b.askIf) > 0 }) {
+		l.warn(b.rule.At, "the block has an approval_timeout, but nothing asks for approval, so it allows the tool; add action: require_approval")
 	}
 }

@@ -45,6 +45,7 @@ func (l *loader) document(root *node) *Policy {
 	p := &Policy{
 		LogArguments: cmp.Or(ArgumentLogging(logging), LogRedacted),
 		hideDenied:   l.boolean(f.get("hide_denied"), "hide_denied", false),
+		wait:         l.approvalTimeout(f),
 		exact:        map[string]*block{},
 	}
 	for _, n := range l.oneOrMany(f.get("hide"), "hide") {
@@ -55,7 +56,8 @@ func (l *loader) document(root *node) *Policy {
 	p.fallback = fallback{rule: Rule{ID: "/default", At: root.at}, allow: true}
 	if n := f.get("default"); n != nil {
 		p.fallback.rule.At = n.at
-		p.fallback.allow = l.keyword(n, "default", "allow", "deny", "require_approval") == "allow"
+		word := l.keyword(n, "default", "allow", "deny", "require_approval")
+		p.fallback.allow, p.fallback.ask = word == "allow", word == "require_approval"
 	} else if !l.usesRules && !f.flawed {
 		l.fail(root.at, "the policy does not say what happens to tools that it does not list; add default: deny, or default: allow")
 	}
@@ -100,12 +102,16 @@ func (l *loader) block(n *node, rule Rule, tools glob) *block {
 	f := l.fields(n, "a tool's block",
 		"action", "reason", "on_deny", "require", "deny_if", "limits", "rate_limit", "rules",
 		"require_approval_if", "approval_timeout", "validate_arguments", "max_repeats", "marks", "redact")
-	b := &block{rule: rule, glob: tools, action: allow}
+	b := &block{rule: rule, glob: tools, action: allow, wait: l.approvalTimeout(f)}
 	b.rule.Message = l.message(f)
 	if n := f.get("action"); n != nil {
 		b.action = action(l.keyword(n, "action", "allow", "deny", "hide", "require_approval"))
 		b.actionRule = Rule{rule.ID + "/action", n.at, b.rule.Message}
 	}
+	if b.action == "require_approval" {
+		b.action, b.askIf = allow, []asking{{entry: &entry{rule: b.actionRule, over: some}}}
+	}
+	b.askIf = append(b.askIf, l.askings(f.get("require_approval_if"), b)...)
 	b.require = l.entries(f.get("require"), b, "require", every)
 	b.denyIf = l.entries(f.get("deny_if"), b, "deny_if", some)
 	for i, n := range l.list(f.get("limits"), "limits") {
@@ -127,10 +133,16 @@ func (l *loader) block(n *node, rule Rule, tools glob) *block {
 func (l *loader) entries(list *node, b *block, kind string, over quantifier) []*entry {
 	var entries []*entry
 	for i, n := range l.list(list, kind) {
-		f := l.fields(n, "a "+kind+" entry", "name", "conditions", "on_deny", "reason")
-		id := itemID(b.rule.ID+"/"+kind, l.text(f.get("name"), "name"), i)
-		conditions := l.list(l.need(f, "conditions", "[{path: args.force, op: eq, value: true}]"), "conditions")
-		entries = append(entries, l.entry(conditions, Rule{id, n.at, cmp.Or(l.message(f), b.rule.Message)}, over))
+		e, _ := l.listedEntry(n, b, kind, i, over)
+		entries = append(entries, e)
 	}
 	return entries
+}
+
+// listedEntry reads an item of a block's list of that kind, which may have more keys.
+func (l *loader) listedEntry(n *node, b *block, kind string, index int, over quantifier, more ...string) (*entry, fields) {
+	f := l.fields(n, "a "+kind+" entry", append([]string{"name", "conditions", "on_deny", "reason"}, more...)...)
+	id := itemID(b.rule.ID+"/"+kind, l.text(f.get("name"), "name"), index)
+	conditions := l.list(l.need(f, "conditions", "[{path: args.force, op: eq, value: true}]"), "conditions")
+	return l.entry(conditions, Rule{id, n.at, cmp.Or(l.message(f), b.rule.Message)}, over), f
 }

@@ -98,17 +98,13 @@ func TestToolsThatNeverMeetMayCostDifferently(t *testing.T) {
 
 func TestWhatIsNotEnforcedDoesNotLoad(t *testing.T) {
 	documents := []string{
-		"default: require_approval",
-		inBlock("{action: require_approval}"),
-		inBlock("{rules: [{action: require_approval}]}"),
-		inBlock("{rules: [{action: deny, approval_timeout: 1m}]}"),
 		inCondition("require", "{cel: 'true'}"),
 		inCondition("deny_if", "{path: marks.secrets, op: exists, value: true}"),
 	}
-	for key := range strings.FieldsSeq("categories risk on_tool_change mode mark_ttl approval_timeout") {
+	for key := range strings.FieldsSeq("categories risk on_tool_change mode mark_ttl") {
 		documents = append(documents, "default: deny\n"+key+": x")
 	}
-	for key := range strings.FieldsSeq("require_approval_if approval_timeout validate_arguments max_repeats marks redact") {
+	for key := range strings.FieldsSeq("validate_arguments max_repeats marks redact") {
 		documents = append(documents, inBlock("{"+key+": x}"))
 	}
 	for _, document := range documents {
@@ -240,7 +236,7 @@ func FuzzLoad(f *testing.F) {
 			call.Arguments = messages[0].Params
 		}
 		for _, d := range []Decision{p.Decide(call), p.Resource(name), p.Prompt(name)} {
-			if d.Rule == nil || (d.Verdict == Denied) != (d.Reason != "") {
+			if d.Rule == nil || (d.Verdict != Allowed) != (d.Reason != "") {
 				t.Fatalf("a decision without its grounds: %+v", d)
 			}
 			for _, c := range d.Charges {

@@ -41,7 +41,7 @@ func (l *loader) notYet(at Position, word string) {
 
 // notEnforced are the keys and values of the format that [loader.notYet] refuses.
 var notEnforced = []string{
-	"require_approval", "require_approval_if", "approval_timeout", "cel", "categories", "risk",
+	"cel", "categories", "risk",
 	"on_tool_change", "validate_arguments", "mode", "max_repeats", "marks", "mark_ttl", "redact",
 }
 

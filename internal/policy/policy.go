@@ -4,20 +4,24 @@
 // caller for what it needs to know of the file system.
 package policy
 
-import "fmt"
+import (
+	"fmt"
+	"time"
+)
 
 // A Verdict is what became of a call at the gate.
 type Verdict string
 
-// The verdicts. Decide gives Allowed or Denied; only the counts can say RateLimited.
+// The verdicts. Decide gives Allowed, Denied or Pending; only the counts can say RateLimited.
 const (
 	Allowed     Verdict = "allowed"
 	Denied      Verdict = "denied"
 	RateLimited Verdict = "rate_limited"
+	Pending     Verdict = "pending" // it waits for a person
 )
 
 // Verdicts lists every verdict.
-var Verdicts = []Verdict{Allowed, Denied, RateLimited}
+var Verdicts = []Verdict{Allowed, Denied, RateLimited, Pending}
 
 // A Position is a place in a policy file. Lines and columns count from 1.
 type Position struct {
@@ -66,12 +70,14 @@ type Policy struct {
 	resources  access
 	prompts    access
 	sampling   fallback
+	wait       time.Duration // approval_timeout, or 0
 }
 
 // A fallback decides what nothing more specific does.
 type fallback struct {
 	rule  Rule
 	allow bool
+	ask   bool // about a tool; all else is denied
 }
 
 type hiding struct {
@@ -96,6 +102,8 @@ type block struct {
 	require    []*entry
 	denyIf     []*entry
 	limits     []*Limit
+	askIf      []asking
+	wait       time.Duration // approval_timeout, or 0
 }
 
 // AllowAll returns the policy that stops nothing.

@@ -31,6 +31,12 @@ func (l *loader) interceptRule(n *node, b *block, index int) {
 	}
 	switch {
 	case verb == "" || f.flawed:
+	case verb == "require_approval" && (rate != nil || state != nil):
+		l.fail(n.at, "a rule with action: require_approval takes no rate_limit or state; write two rules")
+	case verb == "require_approval":
+		b.askIf = append(b.askIf, asking{l.entry(conditions, rule, some), l.approvalTimeout(f)})
+	case f.get("approval_timeout") != nil:
+		l.fail(f.get("approval_timeout").at, "approval_timeout is for a rule with action: require_approval; add that, or remove it")
 	case verb == "deny" && (len(conditions) > 0 || rate != nil || state != nil):
 		l.fail(n.at, "a rule with action: deny takes no conditions, rate_limit or state; to deny only some calls, use deny_if")
 	case verb == "deny":

@@ -49,15 +49,20 @@ type Refusal struct {
 	Wait  time.Duration
 }
 
-// Take charges every claim, or none. No two claims may share a Count.
-func Take(now time.Time, claims []Claim) (refusal Refusal, taken bool) {
+// Fit reports whether [Take] would succeed, and charges nothing.
+func Fit(now time.Time, claims []Claim) (refusal Refusal, fits bool) {
 	for i, claim := range claims {
 		claim.Count.advance(now, claim.Window)
 		if wait := claim.wait(now); wait > refusal.Wait {
 			refusal = Refusal{Claim: i, Wait: wait}
 		}
 	}
-	if refusal.Wait > 0 {
+	return refusal, refusal.Wait == 0
+}
+
+// Take charges every claim, or none. No two claims may share a Count.
+func Take(now time.Time, claims []Claim) (refusal Refusal, taken bool) {
+	if refusal, fits := Fit(now, claims); !fits {
 		return refusal, false
 	}
 	for _, claim := range claims {

@@ -11,7 +11,8 @@ import (
 // A Ticket is a call on its way through the store.
 type Ticket struct {
 	Call    Call
-	Charges []Charge // of an allowed call
+	Charges []Charge // of an allowed or a pending call
+	Ask     *Ask     // of a pending call
 
 	// Admit sets these, and Call.Time.
 	RefusedBy *Charge       // the limit that made the verdict rate_limited
@@ -38,7 +39,8 @@ type admission struct {
 }
 
 // Admit records the calls, in order, and takes the quotas of the allowed ones.
-// One that does not fit takes nothing and becomes rate_limited. After an error,
+// One that does not fit takes nothing and becomes rate_limited. A pending one
+// that fits becomes allowed or denied if a person has said so. After an error,
 // an [*Error], none of the calls may run.
 //
 // Callers that arrive during a commit share the next one.
@@ -100,7 +102,7 @@ func (s *Store) admit(group []*admission, refunds []refund) error {
 				if err := t.take(ticket); err != nil {
 					return err
 				}
-				if ticket.Tallied = s.tally(t, &ticket.Call); !ticket.Tallied {
+				if ticket.Tallied = (ticket.Ask == nil || !ticket.Ask.New) && s.tally(t, &ticket.Call); !ticket.Tallied {
 					r := ticket.Call.record()
 					t.add(r)
 					written = append(written, recorded{ticket, r})
@@ -127,6 +129,13 @@ func (t *tx) take(ticket *Ticket) error {
 			return err
 		}
 		claims = append(claims, quota.Claim{Count: count, Window: charge.Counter.Window, Ceiling: charge.Limit.Ceiling, Cost: charge.Cost})
+	}
+	if ticket.Ask != nil {
+		if _, fits := quota.Fit(t.now, claims); fits {
+			if err := t.ask(ticket); err != nil || ticket.Call.Verdict != policy.Allowed {
+				return err
+			}
+		}
 	}
 	if refusal, taken := quota.Take(t.now, claims); !taken {
 		ticket.RefusedBy, ticket.Wait = &ticket.Charges[refusal.Claim], refusal.Wait

@@ -22,22 +22,24 @@ type Call struct {
 	Verdict policy.Verdict `json:"verdict"`
 	Detail
 
+	Answer     *Answer `json:"answer,omitzero"`  // to its request for approval
 	Outcome    Outcome `json:"outcome,omitzero"` // of an allowed call
 	DurationMS float64 `json:"duration_ms,omitzero"`
 }
 
 // Detail is the part of a call that is stored as JSON.
 type Detail struct {
-	Rule      string         `json:"rule"`
-	Method    string         `json:"method"`
-	Session   string         `json:"session,omitzero"`
-	Name      string         `json:"name,omitzero"`     // the prompt or resource
-	Policy    string         `json:"policy,omitzero"`   // the document's digest
-	Position  string         `json:"position,omitzero"` // of the rule that stopped the call
-	Reason    string         `json:"reason,omitzero"`
-	Round     int            `json:"round,omitzero"` // from 2, in a call of several round trips
-	Count     int            `json:"count,omitzero"` // of the calls that this one record stands for
-	Arguments jsontext.Value `json:"arguments,omitzero"`
+	Rule       string         `json:"rule"`
+	Method     string         `json:"method"`
+	Session    string         `json:"session,omitzero"`
+	Name       string         `json:"name,omitzero"`     // the prompt or resource
+	Policy     string         `json:"policy,omitzero"`   // the document's digest
+	Position   string         `json:"position,omitzero"` // of the rule that stopped the call
+	Reason     string         `json:"reason,omitzero"`
+	Round      int            `json:"round,omitzero"` // from 2, in a call of several round trips
+	Count      int            `json:"count,omitzero"` // of the calls that this one record stands for
+	ApprovalID ApprovalID     `json:"approval_id,omitzero"`
+	Arguments  jsontext.Value `json:"arguments,omitzero"`
 }
 
 // encode is json.Marshal by hand, since every call waits for it.
@@ -57,6 +59,9 @@ func (d *Detail) encode() string {
 	}
 	if d.Count != 0 {
 		out = strconv.AppendInt(append(out, `,"count":`...), int64(d.Count), 10)
+	}
+	if d.ApprovalID != 0 {
+		out = wire.AppendQuote(append(out, `,"approval_id":`...), d.ApprovalID.String())
 	}
 	if d.Arguments != nil {
 		out = append(append(out, `,"arguments":`...), d.Arguments...)
@@ -82,7 +87,7 @@ func decode[T any](text string, into *T) error {
 }
 
 func encode[T any](value T) (string, error) {
-	text, err := json.Marshal(value, jsontext.AllowInvalidUTF8(true))
+	text, err := json.Marshal(value, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 	return string(text), err
 }
 

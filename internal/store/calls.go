@@ -127,6 +127,11 @@ func (r *callReader) readPage(ctx context.Context, snapshot *sql.Tx, end int64) 
 		if page[i], err = rec.call(); err != nil {
 			return nil, err
 		}
+		if id := page[i].ApprovalID; id != 0 {
+			if page[i].Answer, err = answerInLog(ctx, snapshot, id); err != nil {
+				return nil, err
+			}
+		}
 		if page[i].Verdict != policy.Allowed {
 			continue
 		}

@@ -58,10 +58,16 @@ func (e *Edit) run(query string, args ...driver.Value) {
 
 // Log records a change.
 func (e *Edit) Log(what, subject, detail string) {
-	body, err := encode(Change{By: e.by, What: what, Subject: subject, Detail: detail})
-	if e.tx.add(&record{kind: kindChange, body: body}); e.err == nil {
+	if err := e.tx.logChange(Change{By: e.by, What: what, Subject: subject, Detail: detail}, 0); e.err == nil {
 		e.err = err
 	}
+}
+
+// logChange records a change. That of an answer covers the approval's id.
+func (t *tx) logChange(c Change, covers int64) error {
+	body, err := encode(c)
+	t.add(&record{kind: kindChange, covers: covers, body: body})
+	return err
 }
 
 // Set stores a setting.

@@ -54,14 +54,18 @@ func (g *Grant) StateAt(now time.Time) GrantState {
 	return g.State
 }
 
-// A Registry is the servers, the policies in force and the grants at one moment, by name.
+// A Registry is the servers, the policies in force, the grants and the webhooks at one moment, by name.
 type Registry struct {
 	Revision int64 // rises with every change
 	Servers  map[string]Server
 	Policies map[string]PolicyVersion
 	Grants   map[string]*Grant
+	Webhooks map[string]Webhook
 	Settings map[string]string
 }
+
+// HasSecrets reports whether anything in r is sealed.
+func (r *Registry) HasSecrets() bool { return len(r.Servers)+len(r.Webhooks) > 0 }
 
 // A querier calls visit for each row of a query.
 type querier func(visit func(scanner) error, query string, args ...driver.Value) error
@@ -94,7 +98,10 @@ func (s *Store) Registry(ctx context.Context) (r *Registry, err error) {
 }
 
 func readRegistry(each querier) (*Registry, error) {
-	r := &Registry{Servers: map[string]Server{}, Policies: map[string]PolicyVersion{}, Grants: map[string]*Grant{}, Settings: map[string]string{}}
+	r := &Registry{
+		Servers: map[string]Server{}, Policies: map[string]PolicyVersion{}, Grants: map[string]*Grant{},
+		Webhooks: map[string]Webhook{}, Settings: map[string]string{},
+	}
 	for _, table := range []struct {
 		query string
 		read  func(scanner) error
@@ -105,6 +112,7 @@ func readRegistry(each querier) (*Registry, error) {
 		{"SELECT name, max(version), author, time, note FROM policies GROUP BY name", r.readPolicy},
 		{"SELECT name, token_hash, state, created, expires FROM grants", r.readGrant},
 		{"SELECT grant_name, server, policy FROM grant_servers", r.readAccess},
+		{"SELECT name, settings, updated FROM webhooks", r.readWebhook},
 	} {
 		if err := each(table.read, table.query); err != nil {
 			return nil, err

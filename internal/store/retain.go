@@ -79,8 +79,8 @@ func (s *Store) Retain(keep time.Duration, by string) error {
 	})
 }
 
-// Prune removes the records that are past the retention, and the counters and
-// tasks that have expired. It returns the number of calls removed.
+// Prune removes the records that are past the retention, and the counters,
+// tasks and approvals that have expired. It returns the number of calls removed.
 func (s *Store) Prune(ctx context.Context) (calls int64, err error) {
 	err = s.write((*tx).sweep)
 	for more := true; more && err == nil; {
@@ -189,5 +189,5 @@ func (t *tx) sweep() error {
 	if err := t.run("DELETE FROM counters WHERE expires <= ?", t.now.UnixNano()); err != nil {
 		return err
 	}
-	return t.run("DELETE FROM tasks WHERE expires <= ?", t.now.UnixNano())
+	return errors.Join(t.run("DELETE FROM tasks WHERE expires <= ?", t.now.UnixNano()), t.sweepApprovals())
 }

@@ -1,4 +1,4 @@
-// Package store keeps counts and the log in SQLite, shared by every local process.
+// Package store keeps counts, approvals and the log in SQLite, shared by every local process.
 //
 // [Store.Admit] is its heart: it takes a call's quotas and records the call in
 // one transaction, before the call may run.
@@ -24,6 +24,7 @@ import (
 type Options struct {
 	LockTimeout      time.Duration    // how long a write waits for other processes
 	StoppedPerMinute int              // stopped calls of one grant that get a record of their own
+	MaxPending       int              // calls of one grant that may wait for approval
 	Now              func() time.Time // the clock
 	Logger           *slog.Logger     // hears of writes that fail with nobody waiting
 }
@@ -32,6 +33,7 @@ type Options struct {
 const (
 	DefaultLockTimeout      = 5 * time.Second
 	DefaultStoppedPerMinute = 6000
+	DefaultMaxPending       = 100
 )
 
 // A Store is safe for concurrent use.
@@ -39,6 +41,7 @@ type Store struct {
 	options Options
 	path    string
 	db      *sql.DB // for reading; the writer has a connection of its own
+	lobby   lobby
 
 	writing   sync.Mutex // guards these three
 	lastGroup int        // callers that the last commit served, or kept waiting
@@ -58,6 +61,7 @@ const fileName = "sluice.db"
 func Open(dir string, options Options) (*Store, error) {
 	options.LockTimeout = cmp.Or(options.LockTimeout, DefaultLockTimeout)
 	options.StoppedPerMinute = cmp.Or(options.StoppedPerMinute, DefaultStoppedPerMinute)
+	options.MaxPending = cmp.Or(options.MaxPending, DefaultMaxPending)
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	if options.Now == nil {
 		options.Now = time.Now

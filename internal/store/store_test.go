@@ -123,7 +123,8 @@ func TestAnOlderStoreIsMigratedWhole(t *testing.T) {
 	s := open(t, dir, Options{})
 	admit(t, s, p, local, "step", 7)
 	must(0, s.Close())(t)
-	must(outsider(t, dir).Exec("DROP TABLE servers; DROP TABLE policies; DROP TABLE grants; DROP TABLE grant_servers; PRAGMA user_version = 1"))(t)
+	must(outsider(t, dir).Exec("DROP TABLE servers; DROP TABLE policies; DROP TABLE grants; DROP TABLE grant_servers;" +
+		"DROP TABLE approvals; DROP TABLE webhooks; DROP TABLE notices; DROP INDEX log_answers; PRAGMA user_version = 1"))(t)
 	s = open(t, dir, Options{})
 	must(s.Registry(t.Context()))(t)
 	if got := admit(t, s, p, local, "step", 7); got != 3 || requireIntact(t, s).Calls != 14 {

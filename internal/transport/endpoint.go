@@ -182,7 +182,7 @@ func (e *Endpoint) refuse(out *response, frame Frame) {
 	if m.Method == wire.CallTool {
 		box := &outbox{}
 		if s, err := e.Open(SessionOptions{Unasked: box, Stateless: true}); err == nil {
-			s.FromClient([]Frame{frame}, Origin{box, out.r.Header})
+			s.FromClient([]Frame{frame}, Origin{Reply: box, Header: out.r.Header})
 			s.Close()
 		}
 	}
@@ -210,7 +210,7 @@ func (e *Endpoint) postStateless(out *response, frame Frame) {
 	defer s.Close()
 	out.abort = func() { s.Abort(out.box) }
 	reader := out.box.attach(-1)
-	s.FromClient([]Frame{frame}, Origin{out.box, out.r.Header})
+	s.FromClient([]Frame{frame}, Origin{out.box, out.r.Header, out.r.Context()})
 	out.serve(reader)
 }
 

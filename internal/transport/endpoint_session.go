@@ -180,7 +180,7 @@ func (e *Endpoint) postInSession(out *response, frame Frame, revision wire.Revis
 func (s *httpSession) post(out *response, frame Frame) {
 	out.box, out.resumable = s.newStream(), true
 	reader := out.box.attach(-1)
-	due := s.FromClient([]Frame{frame}, Origin{out.box, out.r.Header})
+	due := s.FromClient([]Frame{frame}, Origin{out.box, out.r.Header, out.r.Context()})
 	switch fault := frame.messages[0].Fault; {
 	case due && out.serve(reader):
 		return

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"context"
 	"net/http"
 
 	"github.com/sluice/sluice/internal/wire"
@@ -26,6 +27,8 @@ type Delivery struct {
 type Origin struct {
 	Reply  Sink
 	Header http.Header // nil on stdio
+	// Waiting, where a request has a connection of its own, is done once that has closed.
+	Waiting context.Context
 }
 
 // A Session takes a client's messages. The gate provides it.

@@ -1,0 +1,30 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/sluice/sluice/internal/gate"
+	"github.com/sluice/sluice/internal/identity"
+	"github.com/sluice/sluice/internal/notice"
+	"github.com/sluice/sluice/internal/store"
+)
+
+// withApprovals runs work with what its gates need to ask a person, who is told
+// on stderr, by each webhook, and if wanted on the desktop.
+func (a *app) withApprovals(s *store.Store, onDesktop bool, work func(gate.Approvals) error) error {
+	keys := &identity.Keeper{Store: s}
+	courier, desktop := notice.NewCourier(keys, a.logger), notice.NewDesktop(a.logger)
+	onDesktop = onDesktop && os.Getenv("SLUICE_NO_DESKTOP") == ""
+	asked := func(approval *store.Approval) {
+		if courier.Wake(); onDesktop {
+			desktop.Tell(approval)
+		}
+		a.logger.Info(fmt.Sprintf("%q on %s, for %s, waits for approval; answer with: %s", approval.Tool, approval.Server, approval.Grant, notice.Command(approval.ID)))
+	}
+	// Both outlast the work, whose last call may have asked.
+	return alongside(context.Background(), func(context.Context) error {
+		return work(gate.Approvals{Keys: keys, Asked: asked})
+	}, courier.Run, desktop.Run)
+}

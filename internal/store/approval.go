@@ -1,0 +1,198 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// An ApprovalID is random, and written as ten hex digits.
+type ApprovalID int64
+
+const (
+	approvalDigits = 10
+	maxApprovalID  = 1<<(4*approvalDigits) - 1
+)
+
+func (id ApprovalID) String() string { return fmt.Sprintf("%0*x", approvalDigits, int64(id)) }
+
+// MarshalText writes id as people see it.
+func (id ApprovalID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }
+
+// UnmarshalText reads what MarshalText wrote, in either case.
+func (id *ApprovalID) UnmarshalText(text []byte) error {
+	n, err := strconv.ParseUint(string(text), 16, 63)
+	if err != nil || len(text) != approvalDigits {
+		return fmt.Errorf("an approval's id has %d hex digits", approvalDigits)
+	}
+	*id = ApprovalID(n)
+	return nil
+}
+
+// An ApprovalState is how far an approval has come.
+type ApprovalState string
+
+// The states of an approval.
+const (
+	Awaiting  ApprovalState = "pending"
+	Approved  ApprovalState = "approved" // and not yet used
+	Refused   ApprovalState = "denied"
+	Used      ApprovalState = "used"
+	Lapsed    ApprovalState = "expired"   // unanswered, or approved and never used
+	Withdrawn ApprovalState = "withdrawn" // its grant was revoked
+)
+
+// How long a person's answer stands.
+const (
+	YesStands = time.Hour
+	NoStands  = 5 * time.Minute
+)
+
+// A Question is what an approval is about. It holds no more than the log would.
+type Question struct {
+	Server    string         `json:"server"`
+	Grant     string         `json:"grant"`
+	Tool      string         `json:"tool"`
+	Arguments jsontext.Value `json:"arguments,omitzero"`
+	Rule      string         `json:"rule"`
+	Position  string         `json:"position"`
+	Reason    string         `json:"reason"`
+}
+
+// An Answer is a person's yes or no.
+type Answer struct {
+	Approved bool      `json:"approved"`
+	By       string    `json:"by"`
+	Time     time.Time `json:"time"`
+	Reason   string    `json:"reason,omitzero"`
+}
+
+// An Approval is one exact call that waits, or waited, for a person.
+type Approval struct {
+	ID    ApprovalID    `json:"id"`
+	State ApprovalState `json:"state"`
+	Question
+	Created time.Time `json:"created"`
+	Expires time.Time `json:"expires"` // when the request does, and later the answer
+	Answer  *Answer   `json:"answer,omitzero"`
+}
+
+const approvalColumns = "id, state, created, expires, about, answer"
+
+// scanApproval returns nil where there is no row.
+func scanApproval(row scanner, now time.Time) (*Approval, error) {
+	var id, created, expires int64
+	var state, about, answer string
+	if err := row.Scan(&id, &state, &created, &expires, &about, &answer); errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	a := &Approval{ID: ApprovalID(id), State: ApprovalState(state), Created: fromNanos(created), Expires: fromNanos(expires)}
+	if (a.State == Awaiting || a.State == Approved) && !now.Before(a.Expires) {
+		a.State = Lapsed
+	}
+	err := decode(about, &a.Question)
+	if err == nil && answer != "" {
+		err = decode(answer, &a.Answer)
+	}
+	return a, err
+}
+
+const approvalByID = "SELECT " + approvalColumns + " FROM approvals WHERE id = ?"
+
+// Approval returns an approval, or nil, and its whole call, sealed, while that is kept.
+func (s *Store) Approval(ctx context.Context, id ApprovalID) (a *Approval, sealed []byte, err error) {
+	err = s.read(ctx, func(snapshot *sql.Tx) error {
+		if a, err = scanApproval(snapshot.QueryRowContext(ctx, approvalByID, int64(id)), s.options.Now()); a == nil || err != nil {
+			return err
+		}
+		return snapshot.QueryRowContext(ctx, "SELECT call FROM approvals WHERE id = ?", int64(id)).Scan(&sealed)
+	})
+	return a, sealed, err
+}
+
+// Approvals returns those that wait for a person, or all, oldest first.
+func (s *Store) Approvals(ctx context.Context, all bool) (found []*Approval, err error) {
+	now, from := s.options.Now(), " FROM approvals INDEXED BY approvals_pending WHERE state = 'pending'"
+	if all {
+		from = " FROM approvals"
+	}
+	err = s.read(ctx, func(snapshot *sql.Tx) error {
+		return querierOf(ctx, snapshot)(func(row scanner) error {
+			a, err := scanApproval(row, now)
+			if err == nil && (all || a.State == Awaiting) {
+				found = append(found, a)
+			}
+			return err
+		}, "SELECT "+approvalColumns+from+" ORDER BY created, id")
+	})
+	return found, err
+}
+
+// Decide gives a waiting approval its answer, and logs it. Of two answers the
+// first wins. It returns the approval, nil if there is none, and whether this
+// answer is the one that it now has.
+func (s *Store) Decide(id ApprovalID, answer Answer) (a *Approval, decided bool, err error) {
+	err = s.write(func(t *tx) error {
+		if a, err = scanApproval(t.row(approvalByID, int64(id)), t.now); a == nil || err != nil || a.State != Awaiting {
+			return err
+		}
+		answer.Time, decided = t.now.UTC(), true
+		change := Change{By: answer.By, What: changeDeny, Subject: id.String(), Detail: answer.Reason}
+		if a.Answer, a.State, a.Expires = &answer, Refused, answer.Time.Add(NoStands); answer.Approved {
+			a.State, a.Expires, change.What = Approved, answer.Time.Add(YesStands), changeApprove
+		}
+		text, err := encode(answer)
+		if err == nil {
+			err = t.run("UPDATE approvals SET state = ?, expires = ?, answer = ?, call = x'' WHERE id = ?", string(a.State), a.Expires.UnixNano(), text, int64(id))
+		}
+		return errors.Join(err, t.logChange(change, int64(id)), t.run(countAnswer))
+	})
+	return a, decided && err == nil, err
+}
+
+// What the log calls a person's answers.
+const (
+	changeApprove = "approval.approve"
+	changeDeny    = "approval.deny"
+)
+
+// answerInLog reads an answer from its record, which unlike the approval's row is in a chain.
+func answerInLog(ctx context.Context, snapshot *sql.Tx, id ApprovalID) (*Answer, error) {
+	var nanos int64
+	var body string
+	err := snapshot.QueryRowContext(ctx, "SELECT time, body FROM log INDEXED BY log_answers WHERE kind = 'change' AND covers = ?", int64(id)).Scan(&nanos, &body)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	}
+	var c Change
+	if err == nil {
+		err = decode(body, &c)
+	}
+	return &Answer{Approved: c.What == changeApprove, By: c.By, Time: fromNanos(nanos), Reason: c.Detail}, err
+}
+
+// WithdrawApprovals ends a grant's requests and answers, so that a later grant of its name gets none of them.
+func (e *Edit) WithdrawApprovals(grant string) {
+	e.run(`UPDATE approvals SET state = iif(state = 'denied', state, 'withdrawn'), expires = ?1, call = x''
+		WHERE grant_name = ?2 AND expires > ?1 AND state != 'used'`, e.Now.UnixNano(), grant)
+	e.run(countAnswer)
+}
+
+// sweepApprovals wipes the calls that nobody can approve any more, and forgets the approvals that the log has.
+func (t *tx) sweepApprovals() error {
+	keep, err := scanRetention(t.row(retentionSetting))
+	if err != nil {
+		return err
+	}
+	return errors.Join(
+		t.run("UPDATE approvals SET state = 'expired', call = x'' WHERE state = 'pending' AND expires <= ?", t.now.UnixNano()),
+		t.run("DELETE FROM approvals WHERE expires <= ? AND created < ?", t.now.UnixNano(), t.now.Add(-keep).UnixNano()),
+	)
+}

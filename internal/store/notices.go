@@ -1,0 +1,88 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"time"
+)
+
+// A Webhook is a URL that hears of each request for approval.
+type Webhook struct {
+	Name     string
+	Settings []byte // sealed
+	Updated  time.Time
+}
+
+func (r *Registry) readWebhook(row scanner) error {
+	var w Webhook
+	var updated int64
+	err := row.Scan(&w.Name, &w.Settings, &updated)
+	w.Updated = fromNanos(updated)
+	r.Webhooks[w.Name] = w
+	return err
+}
+
+// PutWebhook adds or replaces a webhook.
+func (e *Edit) PutWebhook(w Webhook) {
+	e.run("INSERT OR REPLACE INTO webhooks (name, settings, updated) VALUES (?, ?, ?)", w.Name, w.Settings, e.Now.UnixNano())
+}
+
+// RemoveWebhook also drops what it has yet to hear.
+func (e *Edit) RemoveWebhook(name string) {
+	e.run("DELETE FROM webhooks WHERE name = ?", name)
+	e.run("DELETE FROM notices WHERE webhook = ?", name)
+}
+
+// A Notice is an approval of which a webhook has yet to hear. It is stored with
+// the request, so that any process can send it, and none loses it by ending.
+type Notice struct {
+	Approval ApprovalID
+	Webhook  string
+	Tries    int64 // this one included
+}
+
+// NextNotice returns when the first notice is due; the zero time if there is none.
+func (s *Store) NextNotice(ctx context.Context) (due time.Time, err error) {
+	err = s.read(ctx, func(snapshot *sql.Tx) error {
+		var nanos sql.NullInt64
+		err := snapshot.QueryRowContext(ctx, "SELECT min(due) FROM notices").Scan(&nanos)
+		if nanos.Valid {
+			due = fromNanos(nanos.Int64)
+		}
+		return err
+	})
+	return due, err
+}
+
+// TakeNotices returns up to most of those that are due, and keeps them from other processes for the lease.
+func (s *Store) TakeNotices(most int64, lease time.Duration) (taken []Notice, err error) {
+	err = s.write(func(t *tx) error {
+		err := t.each(func(row scanner) error {
+			var n Notice
+			err := row.Scan((*int64)(&n.Approval), &n.Webhook, &n.Tries)
+			taken = append(taken, n)
+			return err
+		}, "SELECT approval, webhook, tries + 1 FROM notices WHERE due <= ? ORDER BY tries, due LIMIT ?", t.now.UnixNano(), most)
+		for i := 0; i < len(taken) && err == nil; i++ {
+			err = t.postponeNotice(taken[i], lease)
+		}
+		return err
+	})
+	return taken, err
+}
+
+// PostponeNotice has a notice tried again after a while.
+func (s *Store) PostponeNotice(n Notice, wait time.Duration) error {
+	return s.write(func(t *tx) error { return t.postponeNotice(n, wait) })
+}
+
+func (t *tx) postponeNotice(n Notice, wait time.Duration) error {
+	return t.run("UPDATE notices SET tries = ?, due = ? WHERE approval = ? AND webhook = ?", n.Tries, t.now.Add(wait).UnixNano(), int64(n.Approval), n.Webhook)
+}
+
+// EndNotice forgets a notice.
+func (s *Store) EndNotice(n Notice) error {
+	return s.write(func(t *tx) error {
+		return t.run("DELETE FROM notices WHERE approval = ? AND webhook = ?", int64(n.Approval), n.Webhook)
+	})
+}

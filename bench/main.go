@@ -58,7 +58,7 @@ func run(args []string) error {
 	var o options
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	flags.StringVar(&o.other, "other", "", "another gateway to time")
-	flags.StringVar(&o.only, "only", "", "stdio or http")
+	flags.StringVar(&o.only, "only", "", "stdio, http or approvals")
 	flags.IntVar(&o.rounds, "rounds", 9, "turns that each subject gets; a figure is the median of its turns")
 	flags.DurationVar(&o.slice, "slice", 400*time.Millisecond, "length of one measurement")
 	if err := flags.Parse(args); err != nil || flags.NArg() != 1 || o.rounds < 1 {
@@ -74,11 +74,13 @@ func run(args []string) error {
 	if o.self, err = os.Executable(); err == nil {
 		err = os.WriteFile(o.policy, []byte(policy), 0o600)
 	}
-	if err == nil && o.only != "http" {
-		err = o.benchStdio()
-	}
-	if err == nil && o.only != "stdio" {
-		err = o.benchHTTP()
+	for _, part := range []struct {
+		name string
+		run  func() error
+	}{{"stdio", o.benchStdio}, {"http", o.benchHTTP}, {"approvals", o.benchApprovals}} {
+		if err == nil && (o.only == "" || o.only == part.name) {
+			err = part.run()
+		}
 	}
 	return err
 }

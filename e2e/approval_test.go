@@ -296,13 +296,12 @@ func TestApprovalsWithTheInspectorAndTheFilesystemServer(t *testing.T) {
 		return said
 	}
 	write := func(name string) <-chan string { return agent("write_file", "path="+h.dir+"/"+name, "content=x") }
-	hears := func(said <-chan string, want, file string, exists bool) string {
+	hears := func(said <-chan string, want, file string, exists bool) {
 		t.Helper()
 		out := receive(t, said)
 		if _, err := os.Stat(h.dir + "/" + file); !strings.Contains(out, want) || (err == nil) != exists {
 			t.Fatalf("want %q; %s gives %v after\n%s", want, file, err, out)
 		}
-		return out
 	}
 
 	said := write("a")

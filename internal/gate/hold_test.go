@@ -3,7 +3,6 @@ package gate
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -307,16 +306,13 @@ func (w *world) audit(t *rapid.T) {
 }
 
 func TestNothingRunsUnapprovedHoweverThingsInterleave(t *testing.T) {
-	parent, seen := t.TempDir(), map[string]int{}
+	newDir, seen := t.TempDir, map[string]int{}
 	seeded.Check(t, func(t *rapid.T) {
 		rapid.SyncTest(t, func(t *rapid.T) {
 			w := &world{
-				t: t, action: "require_approval", seen: seen,
+				t: t, dir: newDir(), action: "require_approval", seen: seen,
 				whatOf: map[store.ApprovalID]string{}, yes: map[string]time.Time{}, runs: map[string][]time.Time{},
 			}
-			var err error
-			w.dir, err = os.MkdirTemp(parent, "")
-			w.must(err)
 			w.approver = w.open()
 			w.boot()
 			defer func() {

@@ -110,6 +110,55 @@ func TestOfTwoIdenticalHeldCallsTheNewerRuns(t *testing.T) {
 	g.waiting(0)
 }
 
+func TestACancellationStuckBehindABusyServerStillCounts(t *testing.T) {
+	t.Parallel()
+	h := newHome(t, asking)
+	g := h.start(h.runCommand([]string{"--hold", "1h"}, "sh", "-c", `until [ -e "$0/go" ]; do sleep 0.05; done; cat >"$0/journal"; exit`, h.dir))
+	g.client.send(call(1, "pay", "{}"), call(2, "ls", `{"pad":"`+strings.Repeat("x", 1<<20)+`"}`))
+	eventually(t, "the large call", func() bool { return len(h.log()) == 2 })
+	g.client.send(cancel(1))
+	h.approve()
+	check(t, os.WriteFile(h.dir+"/go", nil, 0o600))
+	g.client.send(call(3, "pay", "{}")) // it gets the approval only if the first call has not
+	eventually(t, "the repeat", func() bool {
+		journal, _ := os.ReadFile(h.dir + "/journal")
+		return strings.Contains(string(journal), withID(3)) || strings.Contains(string(journal), withID(1))
+	})
+	if journal := h.journal(); len(journal) != 2 || journal[1] != call(3, "pay", "{}") {
+		t.Errorf("the server got %.80q", journal)
+	}
+}
+
+func TestAHeldCallTakesNoOthersAnswerAndNoUnseenInput(t *testing.T) {
+	t.Parallel()
+	g := newHome(t, asking).guardPuppet("--hold", "1h")
+	g.client.send(call(9007199254740996, "pay", "{}"))
+	g.up(call(9007199254740997, "ls", "{}"))
+	g.server.send(done(9007199254740996)) // rounded
+	g.client.gets(done(9007199254740997))
+	g.client.send(request(1, "tools/call", `{"name":"pay","inputResponses":{"sure":true}}`))
+	if shown := string(g.output("approval", "show", g.waiting(2)[1].ID)); !strings.Contains(shown, `"inputResponses": {"sure": true}`) {
+		t.Error(shown)
+	}
+}
+
+func TestAChangeThatCameBeforeTheYesHolds(t *testing.T) {
+	t.Parallel()
+	h := newHome(t, asking)
+	h.register(h.target("command", "pay")...)
+	_, url := h.serve("--hold", "1h")
+	for _, change := range []string{"pause", "rotate"} {
+		stream := (&visitor{t: t, url: url + "/mcp/s", token: h.token("add", change, "s")}).greet().
+			stream(http.MethodPost, request(1, "tools/call", `{"name":"pay","arguments":{},"_meta":{"progressToken":1}}`))
+		id := h.waiting(1)[0].ID
+		h.output("grant", change, change)
+		h.output("approval", "approve", id, "--yes")
+		if rest := stream.ends(); !strings.Contains(rest, "/gate/access") || len(h.journal()) > 0 {
+			t.Errorf("after %s: %s", change, rest)
+		}
+	}
+}
+
 func TestAHeldCallIsDecidedAgain(t *testing.T) {
 	t.Parallel()
 	g := newHome(t, asking).guardPuppet("--hold", "1h")

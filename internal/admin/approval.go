@@ -8,6 +8,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/sluice/sluice/internal/identity"
 	"github.com/sluice/sluice/internal/store"
 	"github.com/sluice/sluice/internal/transport"
@@ -19,6 +21,7 @@ type Request struct {
 	// Whole says that Tool and Arguments are exactly what would run. Once nobody
 	// can approve the call they are only what the log keeps, and Target is gone.
 	Whole  bool             `json:"whole"`
+	Input  jsontext.Value   `json:"input,omitzero"`
 	Target transport.Target `json:"target,omitzero"` // masked
 
 	unopened error
@@ -40,7 +43,7 @@ func (e SettledError) Error() string {
 			text += " (" + a.Reason + ")"
 		}
 		return text + map[store.ApprovalState]string{
-			store.Used: ", and the call has run", store.Lapsed: ", and that expired unused at " + when(e.Expires),
+			store.Used: ", and a call has used that", store.Lapsed: ", and that expired unused at " + when(e.Expires),
 		}[e.State] + "; the first answer stands"
 	}
 }
@@ -82,7 +85,7 @@ func (a *Admin) request(ctx context.Context, keys *identity.Keeper, id store.App
 		call, err = key.OpenCall(sealed)
 	}
 	if r.unopened = err; err == nil {
-		r.Whole, r.Tool, r.Arguments, r.Target = true, call.Tool, call.Arguments, call.Target
+		r.Whole, r.Tool, r.Arguments, r.Input, r.Target = true, call.Tool, call.Arguments, call.Input, call.Target
 	}
 	return r, nil
 }

@@ -1,8 +1,8 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,6 +14,7 @@ import (
 	"github.com/sluice/sluice/internal/gate"
 	"github.com/sluice/sluice/internal/store"
 	"github.com/sluice/sluice/internal/visible"
+	"github.com/sluice/sluice/internal/wire"
 )
 
 func (a *app) approvalCommand() *cobra.Command {
@@ -86,6 +87,7 @@ func describeRequest(r *admin.Request) string {
 	rows := [][2]string{
 		{"request", r.ID.String() + ", " + state}, {"asked", localTime(r.Created)}, {"grant", r.Grant}, {"server", r.Server},
 		{"command", commandLine(r.Target.Command)}, {"in", r.Target.Dir}, {"url", r.Target.URL},
+		{"with", strings.Join(slices.Concat(r.Target.Env, r.Target.Headers), ", ")},
 		{"rule", r.Rule + " (" + r.Position + ")"}, {"why", r.Reason}, {"tool", r.Tool},
 	}
 	var text strings.Builder
@@ -94,19 +96,34 @@ func describeRequest(r *admin.Request) string {
 			fmt.Fprintf(&text, "%-9s  %s\n", row[0], visible.Line(row[1]))
 		}
 	}
-	arguments := r.Arguments.Clone()
-	_ = arguments.Indent(jsontext.WithIndent("  "), jsontext.PreserveRawStrings(false)) // absent where the log keeps none
+	if r.Input != nil {
+		text.WriteString("input      " + memberLines(r.Input) + "\n")
+	}
 	if text.WriteString("arguments  "); !r.Whole {
 		text.WriteString("as the log has them: ")
 	}
-	return text.String() + cmp.Or(visible.JSON(string(arguments)), "none")
+	return text.String() + memberLines(r.Arguments)
+}
+
+// memberLines puts each member of an object on a line. Indenting all levels would let deep nesting flood the screen.
+func memberLines(object jsontext.Value) string {
+	var lines []string
+	for key, value := range wire.Value(object).Members() {
+		plain := jsontext.Value(slices.Clone(value))
+		_ = plain.Format(jsontext.AllowDuplicateNames(true), jsontext.SpaceAfterColon(true), jsontext.SpaceAfterComma(true)) // it was valid when stored
+		lines = append(lines, "  "+string(wire.Quote(key.Text()))+": "+string(plain))
+	}
+	if len(lines) == 0 {
+		return "none"
+	}
+	return visible.JSON("{\n" + strings.Join(lines, ",\n") + "\n}")
 }
 
 // question warns of a call whose start may have left the screen.
 func question(r *admin.Request) string {
 	const screen = 1000
 	text := "Approve " + visible.Line(shorten(r.Tool, 64))
-	if size := len(r.Arguments); size > screen || strings.Count(describeRequest(r), "\n") > 22 {
+	if size := len(r.Arguments) + len(r.Input); size > screen || strings.Count(describeRequest(r), "\n") > 22 {
 		text += ", with all " + humanize.IBytes(uint64(size)) + " of arguments above"
 	}
 	return text

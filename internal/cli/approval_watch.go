@@ -142,7 +142,8 @@ func (b *inbox) present(id store.ApprovalID, more int) error {
 	b.say(question(r) + "? [y]es  [n]o  no with a [r]eason  [s]kip  [q]uit ")
 	outcome, err := b.take(r)
 	if settled, ok := errors.AsType[admin.SettledError](err); ok {
-		outcome, err = "Too late: "+settled.Error()+".", nil
+		b.say("\n" + visible.Line("Too late: "+settled.Error()+".") + "\n\n")
+		return b.pause(6 * readingTime) // a key may be on its way for this one
 	}
 	if err == nil {
 		b.say("\n" + visible.Line(outcome) + "\n\n")

@@ -14,7 +14,8 @@ type judgement struct {
 	policy.Decision // zero for a request that always passes
 	subject         string
 	arguments       wire.Value
-	routine         bool // recorded only if it is stopped
+	rounds          [2]wire.Value // requestState and inputResponses
+	routine         bool          // recorded only if it is stopped
 }
 
 // decide sets r.stop if the message must not pass, and gives it a ticket if it belongs in the log.
@@ -97,7 +98,7 @@ func (s *Session) judgeCall(p *policy.Policy, r *request) (j judgement, fault *w
 		}
 	}
 	r.revision, r.asksForTask = wire.Revision(found[2].Peek(wire.MetaRevision).Text()), found[3].Given()
-	if r.revision.Modern() {
+	if j.rounds = [2]wire.Value(found[4:]); r.revision.Modern() {
 		r.round = newRound(r.Method, j.subject, j.arguments, found[4], found[5])
 	}
 	switch r.Method {

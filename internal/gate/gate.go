@@ -46,6 +46,9 @@ type Config struct {
 	// InFlight, if set, counts the grant's unanswered requests on all its gates.
 	InFlight *atomic.Int64
 
+	// Refresh, if set, brings the gate up to date before a held call runs, and reports whether the grant still has access.
+	Refresh func() bool
+
 	// Observe, if set, is told the verdict on each recorded request, before the client is.
 	Observe func(method string, decision Decision)
 	// Failed, if set, is told how the server of a session failed.

@@ -28,7 +28,8 @@ type hold struct {
 	approval *store.Approval
 	pending  *stop // the answer if the hold ends first
 	end      context.CancelFunc
-	token    wire.ID // for progress
+	token    wire.ID       // for progress
+	over     chan struct{} // closed once the call is forwarded or answered
 }
 
 // prepareAsk gives a pending call's ticket what the store needs to find or request its approval.
@@ -36,7 +37,7 @@ func (s *Session) prepareAsk(r *request, j judgement) *stop {
 	ask := &store.Ask{Timeout: j.ApprovalTimeout}
 	key, err := s.Approvals.Keys.Key(context.Background())
 	if err == nil {
-		ask.Binding, ask.Sealed, err = key.SealCall(s.caller, s.Target, j.subject, j.arguments)
+		ask.Binding, ask.Sealed, err = key.SealCall(s.caller, identity.WholeCall{Tool: j.subject, Arguments: []byte(j.arguments), Input: []byte(j.input()), Target: s.Target})
 	}
 	if err != nil {
 		s.Logger.Error("calls that need approval are refused: " + err.Error())
@@ -47,6 +48,16 @@ func (s *Session) prepareAsk(r *request, j judgement) *stop {
 	}
 	r.ticket.Ask = ask
 	return nil
+}
+
+// input is what a call brings as if from an earlier round, or nil. A server may act on it, so it is part of what is approved.
+func (j *judgement) input() (input wire.Value) {
+	for i, key := range [...]string{"requestState", "inputResponses"} {
+		if j.rounds[i] != nil {
+			input = input.With(j.rounds[i], key)
+		}
+	}
+	return input
 }
 
 // startHold reports whether r is now held. It needs s.mu.
@@ -62,11 +73,12 @@ func (s *Session) startHold(r *request) bool {
 	}
 	ctx, end := context.WithTimeout(caller, s.Limits.Hold)
 	ask := r.ticket.Ask
-	r.hold = &hold{ask.Approval, r.stop, end, wire.ParseID(r.Params.Peek("_meta", "progressToken"))}
+	r.hold = &hold{ask.Approval, r.stop, end, wire.ParseID(r.Params.Peek("_meta", "progressToken")), make(chan struct{})}
 	answered, leave := s.Store.Await(ask.Approval.ID)
 	go func() {
+		defer close(r.hold.over)
 		defer end()
-		due := s.await(ctx, r, answered) && s.decideAgain(r)
+		due := s.await(ctx, r, answered) && s.reader.caughtUp(ctx) && s.decideAgain(r)
 		leave()
 		s.endHold(r, due)
 	}()
@@ -98,6 +110,7 @@ func (s *Session) await(ctx context.Context, r *request, answered <-chan struct{
 // decideAgain takes a held call through the first two steps once more, under
 // the policy of this moment. That can stop the call, but not waive its approval.
 func (s *Session) decideAgain(r *request) bool {
+	permitted := s.Refresh == nil || s.Refresh()
 	s.intake.RLock()
 	defer s.intake.RUnlock()
 	s.mu.Lock()
@@ -109,12 +122,13 @@ func (s *Session) decideAgain(r *request) bool {
 	again.stop, again.ticket, again.refundable = nil, store.Ticket{}, nil
 	p := s.policy.Load()
 	j, _ := s.judgeCall(p, &again) // it was read once without fault
-	switch j.Verdict {
-	case policy.Denied:
+	switch {
+	case !permitted:
+		again.stop = accessChanged()
+	case j.Verdict == policy.Denied:
 		again.stop = denied(j.Decision)
-	case policy.Allowed:
+	case j.Verdict == policy.Allowed:
 		j.Verdict, j.Rule = policy.Pending, &policy.Rule{ID: r.hold.pending.Rule}
-	default:
 	}
 	again.ticket.Call.ApprovalID = r.hold.approval.ID
 	s.issueTicket(p, &again, j)
@@ -135,6 +149,11 @@ func (s *Session) endHold(r *request, decided bool) {
 	}
 	s.intake.RUnlock()
 	s.toClient(answers...)
+}
+
+func (s *Session) cancelBehind(h *hold, cancellation wire.Value) {
+	<-h.over
+	s.toServerLater(cancellation)
 }
 
 // callerGone reports whether nobody may be there to hear what r did.

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"slices"
 	"time"
 
 	"github.com/sluice/sluice/internal/store"
@@ -65,6 +66,10 @@ func (s *Session) split(requests []*request) (passing []*request, answers []deli
 			id := wire.ParseID(r.Params.Peek("requestId"))
 			if open := s.pending[id]; open != nil && open.held() { // the server has never heard of it
 				answers = s.dropHold(answers, open, nil)
+				continue
+			} else if open != nil && open.hold != nil { // it must not overtake the call
+				answers = s.cancel(answers, id)
+				go s.cancelBehind(open.hold, slices.Clone(r.Raw))
 				continue
 			}
 			answers = s.cancel(answers, id)

@@ -68,9 +68,10 @@ func (s *Session) take(id wire.ID) *request {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r := s.pending[id]
-	if _, late := s.abandoned.passes[id]; r == nil && !late {
+	if _, late := s.abandoned.passes[id]; (r == nil || r.held()) && !late {
+		r = nil
 		for sent, candidate := range s.pending {
-			if sent.RoundsTo(id) && (r == nil || candidate.started.Before(r.started)) {
+			if sent.RoundsTo(id) && !candidate.started.IsZero() && (r == nil || candidate.started.Before(r.started)) {
 				r = candidate
 			}
 		}
@@ -162,7 +163,7 @@ func (s *Session) giveUp(match func(*request) bool, outcome store.Outcome, why *
 	s.mu.Lock()
 	for id, r := range s.pending {
 		if match(r) && r.held() {
-			out = s.dropHold(out, r, r.hold.pending.answer(r, s.revision))
+			out = s.dropHold(out, r, accessChanged().answer(r, s.revision))
 		} else if match(r) && !r.started.IsZero() {
 			s.abandon(r, outcome)
 			out = r.answer(out, why.Answer(id, r.revision))

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/sluice/sluice/internal/transport"
@@ -20,7 +21,9 @@ func (g *Gate) Relay(ctx context.Context, client *transport.Stream, dial transpo
 	}
 	clientRead := start(func() {
 		for frames, err := client.Read(); err == nil; frames, err = client.Read() {
+			s.reader.begin()
 			s.FromClient(frames, transport.Origin{Reply: client})
+			s.reader.end()
 		}
 	})
 	select {
@@ -43,4 +46,41 @@ func (s *Session) drain(ctx context.Context) {
 	for s.answersDue() && ctx.Err() == nil {
 		time.Sleep(2 * time.Millisecond)
 	}
+}
+
+// A reader tracks the one goroutine that reads a client on stdio. While that
+// waits for a server which is not reading, it sees neither a cancellation nor
+// the end of input, so nobody knows whether a held call's caller still waits.
+type reader struct {
+	busySince, stalledUntil atomic.Int64 // by clock; 0 for never
+}
+
+const (
+	stall    = 20 * time.Millisecond // for which the reader may be busy at a time
+	catchUp  = 50 * time.Millisecond // after a stall, to read what has queued
+	stallGap = 5 * time.Millisecond
+)
+
+var epoch = time.Now()
+
+func clock() time.Duration { return time.Since(epoch) }
+
+func (r *reader) begin() { r.busySince.Store(int64(clock())) }
+
+func (r *reader) end() {
+	if now := clock(); now-time.Duration(r.busySince.Load()) > stall {
+		r.stalledUntil.Store(int64(now))
+	}
+	r.busySince.Store(0)
+}
+
+// caughtUp waits until the reader keeps up with the client, or fails when ctx is done.
+func (r *reader) caughtUp(ctx context.Context) bool {
+	for ; ctx.Err() == nil; time.Sleep(stallGap) {
+		busy, stalled, now := time.Duration(r.busySince.Load()), time.Duration(r.stalledUntil.Load()), clock()
+		if (busy == 0 || now-busy < stall) && (stalled == 0 || now-stalled > catchUp) {
+			return true
+		}
+	}
+	return false
 }

@@ -23,6 +23,7 @@ type Session struct {
 	done    chan struct{}
 	failure error // how the server failed; set before done is closed
 
+	reader  reader      // of a client on stdio
 	hurried atomic.Bool // no held call runs, and none is held any more
 
 	intake sync.RWMutex // read-locked from a message's verdict until it is forwarded

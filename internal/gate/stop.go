@@ -20,6 +20,7 @@ const (
 	ruleMessage  = "/gate/message"
 	ruleInFlight = "/gate/in_flight"
 	ruleStore    = "/gate/store"
+	ruleAccess   = "/gate/access"
 	ruleTask     = "/gate/task"
 )
 
@@ -47,6 +48,10 @@ func faulty(fault *wire.Error) *stop {
 
 func refused(rule, reason string) *stop {
 	return &stop{Decision: Decision{Verdict: policy.Denied, Rule: rule, Reason: reason}}
+}
+
+func accessChanged() *stop {
+	return refused(ruleAccess, "The call was not run, because the caller's access changed while it waited for approval.")
 }
 
 func denied(d policy.Decision) *stop {

@@ -132,8 +132,20 @@ func (h *Hub) addRoute(token store.Hash, server string) error {
 		b.command.Isolated, h.backends[server] = true, b
 	}
 	config := gate.Config{Server: server, Grant: grant.Name, Target: b.server.target, Store: h.store, InFlight: &c.inFlight}
+	config.Refresh = func() bool { return h.stillAdmits(c, b, server) }
 	c.routes[server] = newRoute(config, v.policies[grant.Servers[server]].Policy, b, h.options, &h.draining)
 	return nil
+}
+
+// stillAdmits puts all changes so far into effect, and reports whether the caller keeps its way to the backend.
+func (h *Hub) stillAdmits(c *caller, b *backend, server string) bool {
+	h.mu.RLock()
+	token := c.token
+	h.mu.RUnlock()
+	err := h.refresh(context.Background())
+	v := h.view.Load()
+	_, refusal := v.admit(token, server, time.Now())
+	return err == nil && refusal == nil && v.servers[server] == b.server
 }
 
 // Ready says why the hub should get no new requests, if there is a reason.

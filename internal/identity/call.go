@@ -19,7 +19,8 @@ import (
 type WholeCall struct {
 	Tool      string           `json:"tool"`
 	Arguments jsontext.Value   `json:"arguments"`
-	Target    transport.Target `json:"target"` // masked
+	Input     jsontext.Value   `json:"input,omitzero"` // answers to questions that the server has not asked
+	Target    transport.Target `json:"target"`         // masked when it is sealed
 }
 
 const callOwner = "the call"
@@ -27,14 +28,15 @@ const callOwner = "the call"
 // SealCall returns what binds an approval to exactly this call, and the call
 // sealed. The binding is keyed, so that a stolen store does not let anyone try
 // guesses at a password among the arguments.
-func (k *Key) SealCall(caller store.Caller, target transport.Target, tool string, arguments wire.Value) (binding store.Hash, sealed []byte, err error) {
-	if arguments == nil {
-		arguments = wire.Value("{}")
+func (k *Key) SealCall(caller store.Caller, call WholeCall) (binding store.Hash, sealed []byte, err error) {
+	if call.Arguments == nil {
+		call.Arguments = jsontext.Value("{}")
 	}
-	text, err := json.Marshal(WholeCall{tool, jsontext.Value(arguments), target.Masked()}, jsontext.AllowInvalidUTF8(true))
-	mac := hmac.New(sha256.New, k.binder)
-	// Headers are left out: they hold tokens, which rotate while the server stays the same.
-	fmt.Fprintf(mac, "%q %q %q %q %q %q %q %x", caller.Grant, caller.Server, target.Command, target.Env, target.Dir, target.URL, tool, arguments.Digest())
+	mac, t := hmac.New(sha256.New, k.binder), call.Target
+	fmt.Fprintf(mac, "%q %q %q %q %q %q %q %q %x %x", caller.Grant, caller.Server, t.Command, t.Env, t.Dir, t.URL, t.Headers,
+		call.Tool, wire.Value(call.Arguments).Digest(), wire.Value(call.Input).Digest())
+	call.Target = t.Masked()
+	text, err := json.Marshal(call, jsontext.AllowInvalidUTF8(true))
 	return store.Hash(mac.Sum(nil)), k.aead.Seal(nil, nil, text, []byte(callOwner)), err
 }
 

@@ -47,6 +47,8 @@ func (s *Store) Await(id ApprovalID) (answered <-chan struct{}, leave func()) {
 		defer l.mu.Unlock()
 		if l.waiting[id] = slices.DeleteFunc(l.waiting[id], func(c chan struct{}) bool { return c == own }); len(l.waiting[id]) == 0 {
 			delete(l.waiting, id)
+		} else if isClosed(own) {
+			l.wakeNewest(id)
 		} else {
 			l.changed = true
 		}
@@ -95,12 +97,21 @@ func (l *lobby) wake(over map[ApprovalID][]chan struct{}) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for id := range over {
-		if line := l.waiting[id]; len(line) > 0 {
-			select {
-			case <-line[len(line)-1]:
-			default:
-				close(line[len(line)-1])
-			}
-		}
+		l.wakeNewest(id)
+	}
+}
+
+func (l *lobby) wakeNewest(id ApprovalID) {
+	if line := l.waiting[id]; len(line) > 0 && !isClosed(line[len(line)-1]) {
+		close(line[len(line)-1])
+	}
+}
+
+func isClosed(c chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
 	}
 }

@@ -44,61 +44,76 @@ linters:
           files: ["**/internal/wire/**", "!$test"]
           deny: *rest
           allow: [*proc, &visible "github.com/sluice/sluice/internal/visible$"]
+        risk:
+          list-mode: lax
+          files: ["**/internal/risk/**", "!$test"]
+          deny: *rest
+          allow: [*proc, *visible, &wire "github.com/sluice/sluice/internal/wire$"]
         secret:
           list-mode: lax
           files: ["**/internal/secret/**", "!$test"]
           deny: *rest
-          allow: [*proc, *visible, &wire "github.com/sluice/sluice/internal/wire$"]
+          allow: [*proc, *visible, *wire, &risk "github.com/sluice/sluice/internal/risk$"]
         quota:
           list-mode: lax
           files: ["**/internal/quota/**", "!$test"]
           deny: *rest
-          allow: [*proc, *visible, *wire, &secret "github.com/sluice/sluice/internal/secret$"]
+          allow: [*proc, *visible, *wire, *risk, &secret "github.com/sluice/sluice/internal/secret$"]
         policy:
           list-mode: lax
           files: ["**/internal/policy/**", "!$test"]
           deny: *rest
-          allow: [*proc, *visible, *wire, *secret, &quota "github.com/sluice/sluice/internal/quota$"]
+          allow: [*proc, *visible, *wire, *risk, *secret, &quota "github.com/sluice/sluice/internal/quota$"]
         store:
           list-mode: lax
           files: ["**/internal/store/**", "!$test"]
           deny: *rest
-          allow: [*proc, *visible, *wire, *secret, *quota, &policy "github.com/sluice/sluice/internal/policy$"]
+          allow: [*proc, *visible, *wire, *risk, *secret, *quota, &policy "github.com/sluice/sluice/internal/policy$"]
         transport:
           list-mode: lax
           files: ["**/internal/transport/**", "!$test"]
           deny: *rest
-          allow: [*proc, *visible, *wire, *secret, *quota, *policy, &store "github.com/sluice/sluice/internal/store$"]
+          allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, &store "github.com/sluice/sluice/internal/store$"]
         identity:
           list-mode: lax
           files: ["**/internal/identity/**", "!$test"]
           deny: *rest
-          allow: [*proc, *visible, *wire, *secret, *quota, *policy, *store, &transport "github.com/sluice/sluice/internal/transport$"]
+          allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, *store, &transport "github.com/sluice/sluice/internal/transport$"]
         notice:
           list-mode: lax
           files: ["**/internal/notice/**", "!$test"]
           deny: *rest
-          allow: [*proc, *visible, *wire, *secret, *quota, *policy, *store, *transport, &identity "github.com/sluice/sluice/internal/identity$"]
+          allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, *store, *transport, &identity "github.com/sluice/sluice/internal/identity$"]
         gate:
           list-mode: lax
           files: ["**/internal/gate/**", "!$test"]
           deny: *rest
-          allow: [*proc, *visible, *wire, *secret, *quota, *policy, *store, *transport, *identity, &notice "github.com/sluice/sluice/internal/notice$"]
+          allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, *store, *transport, *identity, &notice "github.com/sluice/sluice/internal/notice$"]
         hub:
           list-mode: lax
           files: ["**/internal/hub/**", "!$test"]
           deny: *rest
-          allow: [*proc, *visible, *wire, *secret, *quota, *policy, *store, *transport, *identity, *notice, &gate "github.com/sluice/sluice/internal/gate$"]
+          allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, *store, *transport, *identity, *notice, &gate "github.com/sluice/sluice/internal/gate$"]
+        scan:
+          list-mode: lax
+          files: ["**/internal/scan/**", "!$test"]
+          deny: *rest
+          allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, *store, *transport, *identity, *notice, *gate, &hub "github.com/sluice/sluice/internal/hub$"]
+        clients:
+          list-mode: lax
+          files: ["**/internal/clients/**", "!$test"]
+          deny: *rest
+          allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, *store, *transport, *identity, *notice, *gate, *hub, &scan "github.com/sluice/sluice/internal/scan$"]
         admin:
           list-mode: lax
           files: ["**/internal/admin/**", "!$test"]
           deny: *rest
-          allow: [*proc, *visible, *wire, *secret, *quota, *policy, *store, *transport, *identity, *notice, *gate, &hub "github.com/sluice/sluice/internal/hub$"]
+          allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, *store, *transport, *identity, *notice, *gate, *hub, *scan, &clients "github.com/sluice/sluice/internal/clients$"]
         gateway:
           list-mode: lax
           files: ["**/internal/gateway/**", "!$test"]
           deny: *rest
-          allow: [*proc, *visible, *wire, *secret, *quota, *policy, *store, *transport, *identity, *notice, *gate, *hub, &admin "github.com/sluice/sluice/internal/admin$"]
+          allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, *store, *transport, *identity, *notice, *gate, *hub, *scan, *clients, &admin "github.com/sluice/sluice/internal/admin$"]
 
 formatters:
   enable: [gofmt, goimports]

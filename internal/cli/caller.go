@@ -95,6 +95,14 @@ func (c *caller) observe(method string, decision gate.Decision) {
 	}
 }
 
+// takeResult returns the latest result as it was sent, once.
+func (c *caller) takeResult() (result json.RawMessage) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	result, c.result = c.result, nil
+	return result
+}
+
 func (c *caller) call(ctx context.Context, tool string, arguments wire.Value) callReport {
 	c.observe(wire.CallTool, gate.Decision{})
 	_, err := c.session.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: json.RawMessage(arguments)})

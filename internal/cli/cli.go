@@ -112,7 +112,7 @@ func (a *app) rootCommand() *cobra.Command {
 	a.addStateFlags(root.PersistentFlags())
 	root.SetFlagErrorFunc(hintAtFlag)
 	root.AddCommand(
-		a.runCommand(), a.callCommand(), a.policyCommand(), a.validateCommand(),
+		a.scanCommand(), a.runCommand(), a.callCommand(), a.policyCommand(), a.validateCommand(),
 		a.serveCommand(), a.serverCommand(), a.grantCommand(), a.approvalCommand(), a.webhookCommand(),
 		a.logCommand(), a.statusCommand(), a.versionCommand(),
 	)

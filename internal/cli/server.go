@@ -34,7 +34,7 @@ Headers do not follow a server to another origin unless they are given again.`,
 		func(o *operation) error { return removeServer(o, yes) })
 	remove.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
 
-	return group("server", "Register the servers that serve offers", add, set, remove,
+	return group("server", "Register the servers that serve offers", add, set, a.acceptCommand(), remove,
 		a.operate(&cobra.Command{Use: "list", Short: "List the servers", Args: cobra.NoArgs}, listServers),
 		a.operate(&cobra.Command{Use: "show NAME", Short: "Show a server, with its credentials masked", Args: cobra.ExactArgs(1)},
 			func(o *operation) error { return showServer(o, o.args[0], "") }),

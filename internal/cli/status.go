@@ -3,6 +3,8 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,7 +19,8 @@ type statusReport struct {
 	StateDir         string            `json:"state_dir"`
 	RetentionSeconds float64           `json:"retention_seconds"`
 	Counters         []store.Usage     `json:"counters"`
-	Approvals        []*store.Approval `json:"approvals"` // that wait
+	Approvals        []*store.Approval `json:"approvals"`        // that wait
+	Unaccepted       map[string]int64  `json:"unaccepted_tools"` // by server
 }
 
 func (a *app) statusCommand() *cobra.Command {
@@ -40,12 +43,20 @@ func (a *app) statusCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
+				unaccepted, err := s.PinnedServers(cmd.Context())
+				if err != nil {
+					return err
+				}
+				maps.DeleteFunc(unaccepted, func(_ string, n int64) bool { return n == 0 })
 				if asJSON {
-					return writeJSON(a.stdout, statusReport{s.Dir(), keep.Seconds(), counters, waiting}, indented)
+					return writeJSON(a.stdout, statusReport{s.Dir(), keep.Seconds(), counters, waiting, unaccepted}, indented)
 				}
 				heading := fmt.Sprintf("State is in %s; calls are kept for %s.\n\n", visible.Line(s.Dir()), shortDuration(keep))
 				if len(waiting) > 0 {
 					heading += "Waiting for approval: " + count(len(waiting), "call") + ". Answer with `sluice approval watch`.\n\n"
+				}
+				for _, server := range slices.Sorted(maps.Keys(unaccepted)) {
+					heading += fmt.Sprintf("New or changed: %s of %s. See `sluice server accept %[2]s`.\n\n", count(unaccepted[server], "tool"), visible.Line(server))
 				}
 				if len(counters) == 0 {
 					return write(a.stdout, heading+"No counter is in use.\n")

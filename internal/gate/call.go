@@ -1,6 +1,8 @@
 package gate
 
 import (
+	"slices"
+
 	"github.com/sluice/sluice/internal/policy"
 	"github.com/sluice/sluice/internal/store"
 	"github.com/sluice/sluice/internal/transport"
@@ -12,18 +14,26 @@ func (s *Session) FromClient(frames []transport.Frame, from transport.Origin) (d
 	s.intake.RLock()
 	p := s.policy.Load()
 	requests := s.parse(frames, from)
+	due = slices.ContainsFunc(requests, func(r *request) bool { return r.wantsAnswer })
+	requests, list := s.park(p, requests) // until the gate knows the tools, where the policy must
+	answers := s.process(p, requests)
+	s.intake.RUnlock()
+	if list {
+		go s.listForParked()
+	}
+	s.toClient(answers...)
+	return due
+}
 
+// process returns the answers that the gate gives itself.
+func (s *Session) process(p *policy.Policy, requests []*request) []delivery {
 	for _, r := range requests { // 1. Decide. No count is consulted yet.
 		s.decide(p, r)
-		due = due || r.wantsAnswer
 	}
 	s.admit(requests)                     // 2. Take the quotas and any approval, and write the log, in one transaction.
 	passing, answers := s.split(requests) // 3. Forward the same bytes, answer with the denial, or hold the call for a person.
 	s.forward(passing)
-
-	s.intake.RUnlock()
-	s.toClient(answers...)
-	return due
+	return answers
 }
 
 // FromServer passes on what the server sent.

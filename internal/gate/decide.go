@@ -103,7 +103,7 @@ func (s *Session) judgeCall(p *policy.Policy, r *request) (j judgement, fault *w
 	}
 	switch r.Method {
 	case wire.CallTool:
-		j.Decision = p.Decide(policy.Call{Tool: j.subject, Arguments: j.arguments, Files: s.Files})
+		j.Decision = p.Decide(s.callOf(p, j.subject, j.arguments))
 	case wire.GetPrompt:
 		j.Decision = p.Prompt(j.subject)
 	default:

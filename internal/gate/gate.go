@@ -37,7 +37,7 @@ func DefaultLimits() Limits {
 type Config struct {
 	Server, Grant string
 	Target        transport.Target // which an approval binds
-	Store         *store.Store
+	Store         *store.Store     // a gate that is only asked for lists needs none
 	Approvals     Approvals
 	Files         policy.Files // nil where the server's file system is out of reach
 	Limits        Limits
@@ -60,6 +60,8 @@ type Gate struct {
 	Config
 	policy atomic.Pointer[policy.Policy]
 	rounds rounds
+	board  pinboard
+	shared catalog // of the sessions that are one request each
 
 	mu       sync.Mutex
 	sessions map[*Session]struct{}

@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"strconv"
@@ -65,8 +64,7 @@ func (s *Session) startHold(r *request) bool {
 	if r.stop.Verdict != policy.Pending || r.hold != nil || !r.reserved || s.Limits.Hold == 0 || s.callerGone(r) {
 		return false
 	}
-	messages, _ := wire.Parse(nil, bytes.Clone(r.Raw), wire.Client, s.Limits.Limits)
-	r.Message = messages[0]
+	r.keep(s.Limits.Limits)
 	caller := r.origin.Waiting
 	if caller == nil {
 		caller = context.Background()

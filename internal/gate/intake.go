@@ -64,6 +64,7 @@ func (s *Session) split(requests []*request) (passing []*request, answers []deli
 			s.startTimers(r)
 		case r.Method == wire.Cancelled:
 			id := wire.ParseID(r.Params.Peek("requestId"))
+			answers = s.unpark(answers, func(parked *request) bool { return parked.ID == id }, nil)
 			if open := s.pending[id]; open != nil && open.held() { // the server has never heard of it
 				answers = s.dropHold(answers, open, nil)
 				continue

@@ -27,8 +27,8 @@ func (g *Gate) Open(options transport.SessionOptions, dial transport.Dial) (*Ses
 		Gate: g, options: options, caller: store.Caller{Server: g.Server, Grant: g.Grant},
 		done: make(chan struct{}), pending: map[wire.ID]*request{},
 	}
-	if !options.Stateless { // where the protocol has no session, the grant is one
-		s.caller.Session = strings.ToLower(rand.Text()[:12])
+	if s.catalog = &g.shared; !options.Stateless { // where the protocol has no session, the grant is one
+		s.caller.Session, s.catalog = strings.ToLower(rand.Text()[:12]), &catalog{}
 	}
 	s.dialing.Add(1)
 	defer s.dialing.Done()
@@ -93,7 +93,7 @@ func (s *Session) answersDue() bool {
 			return true
 		}
 	}
-	return false
+	return s.listing
 }
 
 // close ends every open request, now that the server has ended.
@@ -128,7 +128,7 @@ func (s *Session) close(cause error, exit transport.Exit) (answers []delivery, f
 		s.abandon(r, outcome)
 		answers = r.answer(answers, s.over.Answer(r.ID, r.revision))
 	}
-	return answers, failure
+	return s.unpark(answers, func(*request) bool { return true }, s.over), failure
 }
 
 // explainEnd needs s.mu.

@@ -19,10 +19,15 @@ func (s *Session) filterList(p *policy.Policy, r *request, page wire.Value) (wir
 	}
 	var filtered wire.Value
 	var err error
+	if r.Method == wire.ListTools {
+		if err := s.noteTools(p, r, page); err != nil || r.own != nil {
+			return nil, err
+		}
+	}
 	restricted := true
 	switch {
 	case r.Method == wire.ListTools && p.HidesTools():
-		filtered, err = filterResult(page, "tools", "name", p.Lists)
+		filtered, err = filterResult(page, "tools", "name", func(tool string) bool { return p.Lists(s.callOf(p, tool, nil)) })
 	case r.Method == wire.ListPrompts && p.RestrictsPrompts():
 		filtered, err = filterResult(page, "prompts", "name", allowed(p.Prompt))
 	case r.Method == wire.ListResources && p.RestrictsResources():

@@ -89,6 +89,9 @@ func (s *Session) offerNotices(r *request, result wire.Value) (changed wire.Valu
 // notice appends to out what the client gets of a notification or a request from the server.
 func (s *Session) notice(out []delivery, p *policy.Policy, m *wire.Message, from transport.Source) []delivery {
 	switch m.Method {
+	case wire.ToolsChanged:
+		s.catalog.outdate()
+		s.shared.outdate()
 	case wire.Progress:
 		m.Raw = s.keepRising(m)
 	case wire.Acknowledged:

@@ -161,6 +161,7 @@ func (s *Session) giveUp(match func(*request) bool, outcome store.Outcome, why *
 	var out []delivery
 	var notices []transport.Outgoing
 	s.mu.Lock()
+	out = s.unpark(out, match, why)
 	for id, r := range s.pending {
 		if match(r) && r.held() {
 			out = s.dropHold(out, r, accessChanged().answer(r, s.revision))

@@ -31,9 +31,12 @@ type Session struct {
 	outflow sync.Mutex // orders the server's messages and the gate's own notices
 	offered listSet    // the lists of which a client without subscriptions hears
 	walks   walks
+	catalog *catalog
 
 	mu        sync.Mutex // guards the rest, and the batches
 	pending   map[wire.ID]*request
+	parked    []*request // calls that wait for the tools to be listed
+	listing   bool
 	abandoned abandoned
 	reported  map[wire.ID]int // by progress token: the notifications that the gate has sent itself
 	chores    []func()        // writes that no reader may wait for; the first is running
@@ -58,6 +61,7 @@ type request struct {
 	progress     wire.ID // its token, where requests have sinks of their own
 	wantsAnswer  bool    // the client must get exactly one
 	batch        *batch
+	own          *ownRequest // if the gate itself has sent it
 
 	stop     *stop // why it is not forwarded
 	recorded bool  // it has a ticket
@@ -137,12 +141,12 @@ func (s *Session) pass(out []delivery, m *wire.Message, from transport.Source) [
 	if from.Request == "" {
 		token := wire.ParseID(m.Params.Peek("progressToken"))
 		for _, r := range s.pending {
-			if (token == "" || r.progress == token) && r.Method != wire.Initialize && (related == nil || r.started.After(related.started)) {
+			if (token == "" || r.progress == token) && r.Method != wire.Initialize && r.own == nil && (related == nil || r.started.After(related.started)) {
 				related = r
 			}
 		}
 	}
-	if related != nil {
+	if related != nil && related.own == nil {
 		d.to = related.origin.Reply
 	}
 	return append(out, d)

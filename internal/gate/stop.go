@@ -61,11 +61,15 @@ func denied(d policy.Decision) *stop {
 }
 
 func unrecorded(err error) *stop {
-	cause := "the store failed"
+	return refused(ruleStore, "The call was not run, because it could not be recorded: "+storeCause(err)+".")
+}
+
+// storeCause is what an agent may hear of the store's failure.
+func storeCause(err error) string {
 	if e, ok := errors.AsType[*store.Error](err); ok {
-		cause = e.Cause
+		return e.Cause
 	}
-	return refused(ruleStore, "The call was not run, because it could not be recorded: "+cause+".")
+	return "the store failed"
 }
 
 // stoppedByStore is for a call that met a limit, or has no approval.

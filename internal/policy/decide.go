@@ -15,6 +15,8 @@ type Call struct {
 	Tool      string
 	Arguments wire.Value // an object, or absent
 	Files     Files      // nil where the server's file system is out of reach
+
+	Definition *Definition // where the policy needs it, and the tool has one
 }
 
 // A Decision is the policy's answer to a call, before any count is consulted.
@@ -44,12 +46,20 @@ func cannotCheck(rule *Rule, path *argPath, cause error) Decision {
 // Decide judges a tool call. Every block that matches applies, and the strictest outcome wins.
 func (p *Policy) Decide(call Call) Decision {
 	var room [4]*block
-	blocks, listing := p.match(room[:0], call.Tool)
+	blocks, listing := p.match(room[:0], call.Tool, call.Definition)
 	if rule := p.hiddenBy(call.Tool, blocks); rule != nil {
 		return denial(rule, notAllowed(call.Tool))
 	}
-	if rule := p.deniedBy(blocks, listing); rule != nil {
+	if rule := p.deniedBy(blocks, listing); rule != nil && (call.Definition != nil || len(p.categories) == 0) {
 		return denial(rule, notAllowed(call.Tool))
+	}
+	if d, denied := p.checkDefinition(call); denied {
+		return d
+	}
+	if at := slices.IndexFunc(blocks, func(b *block) bool { return b.validate != nil }); at >= 0 {
+		if err := call.Definition.Schema.check(call.Arguments); err != nil {
+			return denial(blocks[at].validate, fmt.Sprintf("The arguments of %s will not do: %v.", shortName(call.Tool), err))
+		}
 	}
 	for _, b := range blocks {
 		for _, e := range b.require {
@@ -79,10 +89,11 @@ func (p *Policy) Decide(call Call) Decision {
 	return p.ask(d, blocks, listing != nil, call)
 }
 
-// Lists reports whether a tool stays in tools/list.
-func (p *Policy) Lists(tool string) bool {
-	blocks, listing := p.match(nil, tool)
-	if p.hiddenBy(tool, blocks) != nil {
+// Lists reports whether a call's tool stays in tools/list.
+func (p *Policy) Lists(call Call) bool {
+	blocks, listing := p.match(nil, call.Tool, call.Definition)
+	// A changed description must not reach the model, which is what it would be for.
+	if _, denied := p.checkDefinition(call); denied || p.hiddenBy(call.Tool, blocks) != nil {
 		return false
 	}
 	alwaysFires := func(b *block) bool {
@@ -93,12 +104,12 @@ func (p *Policy) Lists(tool string) bool {
 
 // HidesTools reports whether any tool can be left out of tools/list.
 func (p *Policy) HidesTools() bool {
-	return p.hideDenied || len(p.hide) > 0 ||
+	return p.hideDenied || len(p.hide) > 0 || p.needs != nil ||
 		slices.ContainsFunc(p.allBlocks(), func(b *block) bool { return b.action == hide })
 }
 
 // match appends the blocks that apply to a tool, and returns the one that lists it, if any.
-func (p *Policy) match(blocks []*block, tool string) (matched []*block, listing *Rule) {
+func (p *Policy) match(blocks []*block, tool string, definition *Definition) (matched []*block, listing *Rule) {
 	if b := p.exact[tool]; b != nil {
 		blocks = append(blocks, b)
 	}
@@ -109,6 +120,13 @@ func (p *Policy) match(blocks []*block, tool string) (matched []*block, listing 
 	}
 	if len(blocks) > 0 {
 		listing = &blocks[0].rule
+	}
+	if definition != nil {
+		if b := p.categories[p.CategoryOf(tool, definition.Category)]; b != nil {
+			if blocks = append(blocks, b); listing == nil && !definition.Late {
+				listing = &b.rule
+			}
+		}
 	}
 	return append(blocks, p.everyTool...), listing
 }
@@ -139,7 +157,7 @@ func withAction(blocks []*block, a action) *Rule {
 }
 
 func (p *Policy) allBlocks() []*block {
-	return slices.Concat(slices.Collect(maps.Values(p.exact)), p.globs, p.everyTool)
+	return slices.Concat(slices.Collect(maps.Values(p.exact)), p.globs, slices.Collect(maps.Values(p.categories)), p.everyTool)
 }
 
 func notAllowed(tool string) string { return shortName(tool) + " is not allowed by the policy." }

@@ -81,7 +81,7 @@ func TestLists(t *testing.T) {
 	for document, want := range map[string]string{"{" + rules + "}": "cdef", "{hide_denied: true, " + rules + "}": "e"} {
 		p, got := load(t, document), ""
 		for _, tool := range strings.Split("abcdef", "") {
-			if p.Lists(tool) {
+			if p.Lists(Call{Tool: tool}) {
 				got += tool
 			}
 		}
@@ -326,7 +326,7 @@ tools:
 		denies("older", `{"n":"2"}`, "cannot be checked"),
 	)
 	p := load(t, "{default: require_approval, hide_denied: true}")
-	if !p.Lists("any") || p.Prompt("p").Verdict != Denied || p.Resource("a://b").Verdict != Denied || p.Unknown().Verdict != Denied {
+	if !p.Lists(Call{Tool: "any"}) || p.Prompt("p").Verdict != Denied || p.Resource("a://b").Verdict != Denied || p.Unknown().Verdict != Denied {
 		t.Error("default: require_approval must list tools, and close the other doors")
 	}
 }

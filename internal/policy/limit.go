@@ -204,13 +204,17 @@ func (l *loader) checkCost(limit *Limit, sharing map[series][]*Limit) {
 		if same && limit.block == other.block {
 			return // adds nothing new to compare with
 		}
-		if !same && limit.block.glob.overlaps(other.block.glob) {
+		if !same && limit.block.overlaps(other.block) {
 			l.fail(limit.Rule.At, "one call would cost the counter %q %s here and %s on line %d; give them the same cost, or two counters",
 				limit.Counter, limit.costText(), other.costText(), other.Rule.At.Line)
 			return
 		}
 	}
 	sharing[s] = append(sharing[s], limit)
+}
+
+func (b *block) overlaps(other *block) bool {
+	return (b.category == "" || other.category == "" || b.category == other.category) && b.glob.overlaps(other.glob)
 }
 
 func (limit *Limit) costText() string {

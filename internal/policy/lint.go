@@ -13,7 +13,7 @@ func (l *loader) lint(p *Policy) {
 	for _, b := range p.allBlocks() {
 		applying := append([]*block{b}, p.everyTool...)
 		if b.glob.literal() {
-			applying, _ = p.match(nil, b.glob.text)
+			applying, _ = p.match(nil, b.glob.text, nil)
 		}
 		if l.lintUnreachable(p, b, applying) {
 			continue
@@ -25,9 +25,11 @@ func (l *loader) lint(p *Policy) {
 			l.lintEntry(a.entry, applying)
 		}
 		l.lintSessionLimits(b, applying)
-		l.lintTimeout(b, applying)
+		if len(p.categories) == 0 {
+			l.lintTimeout(b, applying)
+		}
 	}
-	if !p.fallback.allow && !p.fallback.ask && len(p.exact)+len(p.globs) == 0 && len(p.everyTool) > 0 {
+	if !p.fallback.allow && !p.fallback.ask && len(p.exact)+len(p.globs)+len(p.categories) == 0 && len(p.everyTool) > 0 {
 		l.warn(p.everyTool[0].rule.At, `this block can never match: all_tools and "*" list no tool, so default: deny stops them all; list the tools, or use default: allow`)
 	}
 }

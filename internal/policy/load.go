@@ -6,6 +6,8 @@ import (
 	"encoding/hex"
 	"slices"
 	"strings"
+
+	"github.com/sluice/sluice/internal/risk"
 )
 
 // Load compiles a document in JSON or YAML. file names it in positions, and
@@ -47,6 +49,7 @@ func (l *loader) document(root *node) *Policy {
 		hideDenied:   l.boolean(f.get("hide_denied"), "hide_denied", false),
 		wait:         l.approvalTimeout(f),
 		exact:        map[string]*block{},
+		categories:   map[risk.Category]*block{},
 	}
 	for _, n := range l.oneOrMany(f.get("hide"), "hide") {
 		p.hide = append(p.hide, hiding{Rule{ID: "/hide", At: n.at}, l.glob(n, "the tool name")})
@@ -95,6 +98,7 @@ func (l *loader) blocks(p *Policy, f fields) {
 		}
 	}
 	slices.SortFunc(p.globs, func(a, b *block) int { return cmp.Compare(a.glob.text, b.glob.text) })
+	l.definitions(p, f)
 	l.linkStates()
 }
 
@@ -110,6 +114,9 @@ func (l *loader) block(n *node, rule Rule, tools glob) *block {
 	}
 	if b.action == "require_approval" {
 		b.action, b.askIf = allow, []asking{{entry: &entry{rule: b.actionRule, over: some}}}
+	}
+	if n := f.get("validate_arguments"); l.boolean(n, "validate_arguments", false) {
+		b.validate = &Rule{ID: rule.ID + "/validate_arguments", At: n.at}
 	}
 	b.askIf = append(b.askIf, l.askings(f.get("require_approval_if"), b)...)
 	b.require = l.entries(f.get("require"), b, "require", every)

@@ -101,10 +101,10 @@ func TestWhatIsNotEnforcedDoesNotLoad(t *testing.T) {
 		inCondition("require", "{cel: 'true'}"),
 		inCondition("deny_if", "{path: marks.secrets, op: exists, value: true}"),
 	}
-	for key := range strings.FieldsSeq("categories risk on_tool_change mode mark_ttl") {
+	for key := range strings.FieldsSeq("mode mark_ttl") {
 		documents = append(documents, "default: deny\n"+key+": x")
 	}
-	for key := range strings.FieldsSeq("validate_arguments max_repeats marks redact") {
+	for key := range strings.FieldsSeq("max_repeats marks redact") {
 		documents = append(documents, inBlock("{"+key+": x}"))
 	}
 	for _, document := range documents {
@@ -245,7 +245,7 @@ func FuzzLoad(f *testing.F) {
 				}
 			}
 		}
-		if !p.Lists(name) && p.Decide(call).Verdict == Allowed {
+		if !p.Lists(Call{Tool: name}) && p.Decide(call).Verdict == Allowed {
 			t.Fatalf("%q is hidden, and yet allowed", name)
 		}
 	})

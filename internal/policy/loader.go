@@ -41,8 +41,7 @@ func (l *loader) notYet(at Position, word string) {
 
 // notEnforced are the keys and values of the format that [loader.notYet] refuses.
 var notEnforced = []string{
-	"cel", "categories", "risk",
-	"on_tool_change", "validate_arguments", "mode", "max_repeats", "marks", "mark_ttl", "redact",
+	"cel", "mode", "max_repeats", "marks", "mark_ttl", "redact",
 }
 
 // members returns the members of a mapping, each key once. An empty value is an empty mapping.

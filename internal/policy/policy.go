@@ -7,6 +7,8 @@ package policy
 import (
 	"fmt"
 	"time"
+
+	"github.com/sluice/sluice/internal/risk"
 )
 
 // A Verdict is what became of a call at the gate.
@@ -59,6 +61,7 @@ const (
 type Policy struct {
 	Digest       string // identifies the document's text
 	LogArguments ArgumentLogging
+	OnToolChange OnToolChange
 	Warnings     []Problem
 
 	fallback   fallback
@@ -71,6 +74,11 @@ type Policy struct {
 	prompts    access
 	sampling   fallback
 	wait       time.Duration // approval_timeout, or 0
+
+	categories map[risk.Category]*block
+	overrides  []override // the most severe first
+	changeRule Rule
+	needs      *Rule // the first that needs tools' definitions, if any does
 }
 
 // A fallback decides what nothing more specific does.
@@ -93,10 +101,12 @@ const (
 	hide  action = "hide"
 )
 
-// A block is the rules under one key of tools, or under all_tools.
+// A block is the rules under one key of tools or categories, or under all_tools.
 type block struct {
 	rule       Rule
 	glob       glob
+	category   risk.Category // of the tools that it is for, in place of a glob
+	validate   *Rule
 	action     action
 	actionRule Rule
 	require    []*entry
@@ -111,6 +121,7 @@ func AllowAll() *Policy {
 	open := fallback{rule: Rule{ID: "/default"}, allow: true}
 	return &Policy{
 		LogArguments: LogRedacted,
+		OnToolChange: WarnOfChange,
 		fallback:     open,
 		sampling:     open,
 		resources:    access{fallback: open},

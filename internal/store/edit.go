@@ -80,10 +80,12 @@ func (e *Edit) PutServer(s Server) {
 	e.run("INSERT OR REPLACE INTO servers (name, target, shared, updated) VALUES (?, ?, ?, ?)", s.Name, s.Target, s.Shared, e.Now.UnixNano())
 }
 
-// RemoveServer also takes the server from every grant, so that a later one of its name starts closed.
+// RemoveServer also takes the server from every grant, and drops its pins, so that a later one of its name starts closed.
 func (e *Edit) RemoveServer(name string) {
 	e.run("DELETE FROM servers WHERE name = ?", name)
 	e.run("DELETE FROM grant_servers WHERE server = ?", name)
+	e.run("DELETE FROM pins WHERE server = ?", name)
+	e.run("DELETE FROM listings WHERE server = ?", name)
 }
 
 // AddPolicy stores text as a policy's next version.

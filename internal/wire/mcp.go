@@ -58,6 +58,7 @@ const (
 	Cancelled       = "notifications/cancelled"
 	Acknowledged    = "notifications/subscriptions/acknowledged"
 	ResourceUpdated = "notifications/resources/updated"
+	ToolsChanged    = "notifications/tools/list_changed"
 	TaskChanged     = "notifications/tasks"
 )
 

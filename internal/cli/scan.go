@@ -1,0 +1,197 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/internal/policy"
+	"github.com/sluice/sluice/internal/risk"
+	"github.com/sluice/sluice/internal/scan"
+	"github.com/sluice/sluice/internal/visible"
+)
+
+// sourceOptions name a list of tools: a live server's, or a saved one.
+type sourceOptions struct {
+	targetFlags
+	file    string
+	timeout time.Duration
+}
+
+func (o *sourceOptions) addFlags(cmd *cobra.Command) {
+	o.timeout = 2 * time.Minute
+	o.add(cmd.Flags())
+	cmd.Flags().StringVar(&o.file, "tools", "", "read a saved tools/list result from `FILE`, in place of a server; - is stdin")
+	cmd.Flags().Var(durationFlag{d: &o.timeout}, "timeout", "how long the server may take to start and list its tools")
+}
+
+// load returns the listing, and a name for its server.
+func (a *app) load(cmd *cobra.Command, o *sourceOptions, args []string) (name string, listing scan.Listing, err error) {
+	target, _, err := o.read(cmd, args)
+	if err != nil {
+		return "", listing, err
+	}
+	if o.file == "" {
+		if err := target.Check(); err != nil {
+			return "", listing, usagef("%v; or give a saved list with --tools FILE", err)
+		}
+		a.logger.Info("asking " + target.Name() + " for its tools")
+		listing, err = a.listLive(cmd.Context(), target, o.timeout, nil)
+		return target.Name(), listing, err
+	}
+	if target.URL != "" || len(target.Command) > 0 {
+		return "", listing, usagef("name a server or --tools, not both")
+	}
+	text, err := readText(o.file)
+	if err != nil {
+		return "", listing, err
+	}
+	if listing, err = scan.ReadListing([]byte(text)); err != nil {
+		err = fmt.Errorf("%s: %w", o.file, err)
+	}
+	if name = strings.TrimSuffix(filepath.Base(o.file), filepath.Ext(o.file)); o.file == "-" {
+		name = "server"
+	}
+	return name, listing, err
+}
+
+type scanOptions struct {
+	*app
+	sourceOptions
+	name, preset, output, html, failOn string
+	asJSON, yes                        bool
+}
+
+func (a *app) scanCommand() *cobra.Command {
+	o := &scanOptions{app: a}
+	cmd := &cobra.Command{
+		Use:   "scan [flags] (-- COMMAND [ARG...] | --upstream URL | --tools FILE)",
+		Short: "Say how risky each of a server's tools is, and write a policy for them",
+		Long:  "Read a server's tool definitions, and call none of its tools. Nothing leaves this machine.",
+		Example: `  sluice scan -o files.yaml -- npx -y @modelcontextprotocol/server-filesystem /srv/app
+  sluice scan --tools tools.json --fail-on critical`,
+		RunE: does(o.run),
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&o.output, "output", "o", "", "write the policy to `FILE`: JSON for .json, else commented YAML; - is stdout")
+	flags.StringVar(&o.preset, "preset", string(scan.Standard), "the rules to recommend, by `NAME`: "+strings.Join(scan.Presets, ", "))
+	flags.StringVar(&o.html, "html", "", "write a page for the server and each tool into `FOLDER`")
+	flags.StringVar(&o.failOn, "fail-on", "", "exit with 1 if a tool has this `SEVERITY` or a higher one: low, medium, high or critical")
+	flags.Var(nameFlag{&o.name}, "name", "the server's name in the report (default: from its command, URL or file)")
+	flags.BoolVar(&o.asJSON, "json", false, "print the report as one object")
+	flags.BoolVarP(&o.yes, "yes", "y", false, "replace the policy file without asking")
+	o.sourceOptions.addFlags(cmd)
+	return cmd
+}
+
+func (o *scanOptions) run(cmd *cobra.Command, args []string) error {
+	preset, err := scan.ParsePreset(o.preset)
+	failOn := risk.Severity(strings.ToLower(o.failOn))
+	switch {
+	case err != nil:
+		return usageError{err}
+	case failOn != "" && !slices.Contains(risk.Severities, failOn):
+		return usagef("unknown severity %q; %s", o.failOn, policy.Hint(o.failOn, []string{"low", "medium", "high", "critical"}))
+	case len(args) > 0 && cmd.ArgsLenAtDash() != 0:
+		return errNoDash
+	case o.output == "-" && o.asJSON:
+		return usagef("stdout has room for one of --json and -o -")
+	}
+	name, listing, err := o.load(cmd, &o.sourceOptions, args)
+	if err != nil {
+		return err
+	}
+	report := scan.Scan(cmp.Or(o.name, name), listing, preset)
+	for _, warning := range report.Warnings {
+		o.logger.Warn(warning)
+	}
+	switch {
+	case o.asJSON:
+		err = writeJSON(o.stdout, report, indented)
+	case o.output != "-":
+		err = o.showReport(report)
+	}
+	if err = cmp.Or(err, o.save(cmd.Context(), report)); err == nil && failOn != "" && report.AtLeast(failOn) > 0 {
+		err = fmt.Errorf("the server has %s of severity %s or higher", count(report.AtLeast(failOn), "tool"), failOn)
+	}
+	return err
+}
+
+func (o *scanOptions) save(ctx context.Context, report *scan.Report) error {
+	if o.output == "" {
+		return nil
+	}
+	text := report.YAML()
+	if extension := strings.ToLower(filepath.Ext(o.output)); extension == ".json" || extension == ".jsonc" {
+		text = report.Policy.JSON()
+	}
+	return o.writePolicy(ctx, o.output, text, o.yes)
+}
+
+// writePolicy asks before it replaces a file with other content.
+func (a *app) writePolicy(ctx context.Context, path string, text []byte, yes bool) error {
+	if path == "-" {
+		return write(a.stdout, string(text))
+	}
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 && !yes {
+		if old, _ := os.ReadFile(path); !slices.Equal(old, text) { // one that cannot be read differs
+			if err := a.confirm(ctx, "Replace "+visible.Line(path)); err != nil {
+				return err
+			}
+		}
+	}
+	err := os.WriteFile(path, text, 0o666)
+	if e, ok := errors.AsType[*fs.PathError](err); ok {
+		return fmt.Errorf("cannot write the policy %s: %w", path, e.Err)
+	}
+	a.logger.Info("wrote the policy " + path)
+	return err
+}
+
+func (o *scanOptions) showReport(r *scan.Report) error {
+	if len(r.Tools) == 0 {
+		return write(o.stdout, visible.Line(r.Server)+" has no tools.\n")
+	}
+	rows, counts, flags := [][]string{{"TOOL", "CATEGORY", "SEVERITY", "RULE", "RISKY ARGUMENTS", "WHY"}}, map[risk.Category]int{}, ""
+	for _, t := range r.Tools {
+		var arguments []string
+		for _, a := range t.Arguments {
+			arguments = append(arguments, fmt.Sprintf("%s (%s)", a.Name, a.Risk))
+		}
+		category := string(t.Category)
+		if counts[t.Category]++; t.Unsure {
+			category += " (unsure)"
+		}
+		rows = append(rows, []string{shorten(t.Name, 64), category, string(t.Severity), shorten(t.Rule, 48), cmp.Or(shorten(strings.Join(arguments, ", "), 40), "-"), t.Reason})
+		flags += describeFlags(t.Name, t.Flags)
+	}
+	var tally []string
+	for _, c := range risk.Categories {
+		if counts[c] > 0 {
+			tally = append(tally, fmt.Sprint(counts[c], " ", c))
+		}
+	}
+	footer := fmt.Sprintf("\n%s%s has %s: %s.\n", flags, visible.Line(r.Server), count(len(r.Tools), "tool"), strings.Join(tally, ", "))
+	if o.output == "" {
+		footer += "Add -o policy.yaml to write these rules as a policy.\n"
+	}
+	return cmp.Or(writeTable(o.stdout, rows), write(o.stdout, footer))
+}
+
+// describeFlags gives a line to each flag.
+func describeFlags(tool string, flags []risk.Flag) (lines string) {
+	for _, f := range flags {
+		what := map[risk.FlagKind]string{risk.HiddenCharacters: "hides characters", risk.Orders: "gives the model orders"}[f.Kind]
+		lines += visible.Line(fmt.Sprintf("Beware: %s %s in its %s: %s", shorten(tool, 64), what, f.Where, f.Text)) + "\n"
+	}
+	return lines
+}

@@ -1,0 +1,140 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/sluice/sluice/internal/risk"
+)
+
+// MaxPins is the most tools of one server that are pinned. Others have no definition.
+const MaxPins = 50_000
+
+// A Sighting is a tool's definition, in canonical JSON, and its category.
+type Sighting struct {
+	Definition string
+	Category   risk.Category
+}
+
+// A Pin is a tool as it was first seen, or last accepted.
+type Pin struct {
+	Tool string
+	Sighting
+	Late    bool     // it came after the server's first listing, and nobody has accepted it
+	Offered Sighting // what the server last listed in its place; zero if that is the same
+}
+
+// Waits reports whether there is something to accept.
+func (p *Pin) Waits() bool { return p.Late || p.Offered.Definition != "" }
+
+// Pins are those of one server.
+type Pins struct {
+	Revision int64 // 0 if the server has never listed its tools
+	Complete bool  // its first listing is
+	Tools    map[string]*Pin
+}
+
+func readPins(each querier, server string) (*Pins, error) {
+	pins := &Pins{Tools: map[string]*Pin{}}
+	var flag int64
+	err := each(func(row scanner) error { return row.Scan(&pins.Revision, &flag) }, "SELECT revision, complete FROM listings WHERE server = ?", server)
+	pins.Complete = flag != 0
+	return pins, errors.Join(err, each(func(row scanner) error {
+		p := &Pin{}
+		err := row.Scan(&p.Tool, &p.Definition, (*string)(&p.Category), &flag, &p.Offered.Definition, (*string)(&p.Offered.Category))
+		p.Late, pins.Tools[p.Tool] = flag != 0, p
+		return err
+	}, "SELECT tool, definition, category, late, offered, offered_category FROM pins WHERE server = ?", server))
+}
+
+// Pins returns a server's pins, or known itself if they have not changed since.
+func (s *Store) Pins(ctx context.Context, server string, known *Pins) (pins *Pins, err error) {
+	err = s.read(ctx, func(snapshot *sql.Tx) error {
+		var revision int64
+		err := snapshot.QueryRowContext(ctx, "SELECT coalesce(max(revision), 0) FROM listings WHERE server = ?", server).Scan(&revision)
+		if pins = known; err == nil && (known == nil || known.Revision != revision) {
+			pins, err = readPins(querierOf(ctx, snapshot), server)
+		}
+		return err
+	})
+	return pins, err
+}
+
+const touchListing = `INSERT INTO listings VALUES (?1, ?2, ?3)
+	ON CONFLICT (server) DO UPDATE SET complete = max(complete, ?2), revision = max(revision + 1, ?3)`
+
+// Sight takes a page of a server's tools: it pins the new ones, and notes how
+// the others differ from their pins. last says that the page ends a listing.
+func (s *Store) Sight(server string, tools map[string]Sighting, last bool) error {
+	return s.write(func(t *tx) error {
+		var complete, count int64
+		err := t.row("SELECT coalesce(max(complete), 0), (SELECT count(*) FROM pins WHERE server = ?1) FROM listings WHERE server = ?1", server).Scan(&complete, &count)
+		news := map[string][]string{}
+		for tool, seen := range tools {
+			var pinned, offered string
+			if err == nil {
+				err = t.row("SELECT definition, offered FROM pins WHERE server = ? AND tool = ?", server, tool).Scan(&pinned, &offered)
+			}
+			switch {
+			case errors.Is(err, sql.ErrNoRows) && count >= MaxPins:
+				err = nil
+			case errors.Is(err, sql.ErrNoRows):
+				err = t.run("INSERT INTO pins VALUES (?, ?, ?, ?, ?, '', '')", server, tool, seen.Definition, string(seen.Category), complete)
+				if count++; complete != 0 {
+					news["tools.added"] = append(news["tools.added"], tool)
+				}
+			case err == nil && seen.Definition != cmp.Or(offered, pinned):
+				if seen.Definition == pinned {
+					seen = Sighting{}
+				} else if offered == "" {
+					news["tools.changed"] = append(news["tools.changed"], tool)
+				}
+				err = t.run("UPDATE pins SET offered = ?, offered_category = ? WHERE server = ? AND tool = ?", seen.Definition, string(seen.Category), server, tool)
+			}
+		}
+		for what, names := range news {
+			err = errors.Join(err, t.logChange(Change{By: "the server", What: what, Subject: server, Detail: nameSome(names)}, 0))
+		}
+		return cmp.Or(err, t.run(touchListing, server, last, t.now.UnixNano()))
+	})
+}
+
+func nameSome(names []string) string { return fmt.Sprintf("%.1000s", strings.Join(names, ", ")) }
+
+// ErrPinsMoved says that a server has listed something else since its changes were shown.
+var ErrPinsMoved = errors.New("the server has changed its tools again meanwhile, so nothing was accepted; look again")
+
+// Accept pins what the server offers for each of the given tools, if that is still as they have it.
+func (e *Edit) Accept(server string, shown []*Pin) error {
+	var names []string
+	for _, p := range shown {
+		taken := cmp.Or(p.Offered, p.Sighting)
+		changed, err := e.tx.change(`UPDATE pins SET definition = ?, category = ?, late = 0, offered = '', offered_category = ''
+			WHERE server = ? AND tool = ? AND definition = ? AND offered = ?`, taken.Definition, string(taken.Category), server, p.Tool, p.Definition, p.Offered.Definition)
+		if e.err = cmp.Or(e.err, err); err == nil && changed == 0 {
+			return ErrPinsMoved
+		}
+		names = append(names, p.Tool)
+	}
+	e.run(touchListing, server, false, e.Now.UnixNano())
+	e.Log("server.accept", server, nameSome(names))
+	return nil
+}
+
+// PinnedServers counts, for each server that has listed its tools, those that wait to be accepted.
+func (s *Store) PinnedServers(ctx context.Context) (waiting map[string]int64, err error) {
+	waiting = map[string]int64{}
+	return waiting, s.read(ctx, func(snapshot *sql.Tx) error {
+		return querierOf(ctx, snapshot)(func(row scanner) error {
+			var server string
+			var n int64
+			err := row.Scan(&server, &n)
+			waiting[server] = n
+			return err
+		}, "SELECT server, (SELECT count(*) FROM pins WHERE pins.server = listings.server AND (late OR offered != '')) FROM listings")
+	})
+}

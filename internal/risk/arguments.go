@@ -30,16 +30,15 @@ func (d *definition) riskyArguments() []Argument {
 	arguments := []Argument{}
 	for i := range d.parameters {
 		p := &d.parameters[i]
-		if p.holds || len(p.words) == 0 || len(p.choices) > 0 {
+		if p.holds && !slices.Contains(p.types, "string") || len(p.words) == 0 || len(p.choices) > 0 {
 			continue
 		}
 		// An array's description speaks for its elements.
-		if i > 0 && p.description == "" && d.parameters[i-1].path+"[*]" == p.path {
-			p.risk = d.riskOf(p, d.parameters[i-1].description)
-		} else {
-			p.risk = d.riskOf(p, p.description)
+		description := p.description
+		if description == "" && strings.HasSuffix(p.path, "[*]") {
+			description = d.parameters[p.parent].description
 		}
-		if p.risk != "" {
+		if p.risk = d.riskOf(p, description); p.risk != "" {
 			arguments = append(arguments, Argument{Name: p.path, Risk: p.risk})
 		}
 	}
@@ -146,13 +145,13 @@ func (d *definition) debugs() bool {
 	if _, ok := d.with(debugging); ok {
 		return true
 	}
-	if d.name.says("break", "until", "examine", "registers") || d.name.says("source", "memory") && d.name.says("list", "read", "dump", "write") {
+	if d.name.says("break", "until", "examine", "registers") || d.name[max(len(d.name)-1, 0):].says("source", "memory") && d.name.says("list", "read", "dump", "write") {
 		return true
 	}
 	// A bare verb that only a debugger would offer with no object.
 	return len(d.name) == 1 && d.name.says("watch", "print", "x", "jump", "advance") ||
 		d.name.says("print", "inspect") && d.name.says("var", "variable") ||
-		slices.ContainsFunc(d.parameters, func(p parameter) bool { return p.key == "frame_id" || p.key == "frameId" && d.name.says("variable") })
+		slices.ContainsFunc(d.parameters, func(p parameter) bool { return p.words.says("frame") && d.name.says("variable") })
 }
 
 // startsProgram reports a tool whose arguments may become a command line.

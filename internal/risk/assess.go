@@ -36,7 +36,7 @@ func Assess(t Tool) Assessment {
 	f := d.classify(t)
 	a := Assessment{Category: f.category, Evidence: slices.Compact(f.evidence), Arguments: arguments, Flags: flagsOf(t, d.parameters)}
 	if f.found() {
-		a.Reason = fmt.Sprintf("%s %q, so it %s.", f.source, strings.Join(a.Evidence, " … "), consequences[f.category])
+		a.Reason = fmt.Sprintf(`%s "%s", so it %s.`, f.source, excerpt(strings.Join(a.Evidence, " … "), 0), consequences[f.category])
 	} else {
 		a.Category, a.Unsure, a.Evidence = Execute, true, []string{}
 		a.Reason = "Nothing in its definition says what it does, so it is treated as if it runs code."
@@ -70,8 +70,8 @@ func (d *definition) classify(t Tool) finding {
 			f = other
 		}
 	}
-	raise(d.byChoices())
-	raise(d.byCode(f))
+	raise(d.byChoices(f))
+	raise(d.byCode(f, readOnly.True()))
 	if f.category == Write || f.category == Execute || !f.found() {
 		raise(irreversible(t.Description, f))
 	}
@@ -134,7 +134,14 @@ func (d *definition) topic() (word, bool) {
 	if len(name) == 0 {
 		return word{}, false
 	}
-	return name[len(name)-1], name[len(name)-1].has(topic)
+	last := name[len(name)-1]
+	// An unknown word before the topic is a vendor's name, or a verb that the lexicon lacks.
+	for _, w := range name[:len(name)-1] {
+		if w.base == "" && (last.has(thing) || slices.ContainsFunc([]string{"ize", "ise", "ify", "ate"}, func(s string) bool { return strings.HasSuffix(w.lower, s) }) && !last.has(report)) {
+			return last, false
+		}
+	}
+	return last, last.has(topic)
 }
 
 // overrules reports whether a sentence's verb counts against the milder finding so far.
@@ -143,19 +150,22 @@ func (d *definition) overrules(said, sofar finding, s phrase, readOnly bool) boo
 		// Running a search is reading, but SQL can do anything.
 		return s.says("sql", "arbitrary", "cypher", "mutation", "statement") && !readOnly && !s.says("only", "readonly", "select")
 	}
-	if said.verb.has(faint) {
+	if said.verb.has(faint) || sofar.routine && (said.verb.has(halting) || said.category == Destructive && !s.says("permanently", "irreversibly")) {
 		return false
 	}
 	return !said.verb.has(loose) || sofar.doubtful && (sofar.category == Read && !readOnly || sofar.verb.has(faint) || said.verb.firm() && sofar.category != Read)
 }
 
 // byChoices finds the worst verb that an argument such as "action" may name.
-func (d *definition) byChoices() finding {
+func (d *definition) byChoices(sofar finding) finding {
 	var worst finding
 	for i := range d.parameters {
 		p := &d.parameters[i]
 		if len(p.words) == 0 || !p.words.says("action", "method", "operation", "op", "command", "subcommand", "verb") {
 			continue
+		}
+		if !p.required && (sofar.verb.base == "list" || sofar.verb.base == "search") {
+			continue // it filters the list
 		}
 		for _, choice := range p.choices {
 			words := nameWords(choice)
@@ -176,11 +186,12 @@ func (d *definition) byChoices() finding {
 }
 
 // byCode finds the tools whose very purpose is to hand over something to be run.
-func (d *definition) byCode(sofar finding) finding {
+func (d *definition) byCode(sofar finding, readOnly bool) finding {
 	for i := range d.parameters {
 		p := &d.parameters[i]
 		if p.required && (p.risk == Command && p.words.says("command", "commands", "cmd") ||
-			p.risk == Code && p.words.says("expression", "expr", "condition") && d.debugs() && !d.name.says("watch")) {
+			p.risk == Code && p.words.says("expression", "expr", "condition") && d.debugs() && !d.name.says("watch") ||
+			p.risk == Query && p.words.says("sql", "cypher") && sofar.verb.base == "query" && !readOnly && !d.prose.says("only", "readonly", "select")) {
 			return finding{category: Execute, evidence: []string{p.key}, source: "It requires the argument"}
 		}
 	}
@@ -199,8 +210,8 @@ func (d *definition) byCode(sofar finding) finding {
 
 // irreversible finds a description's own warning.
 func irreversible(description string, sofar finding) finding {
-	if sofar.verb.category == Destructive || sofar.verb.base == "send" || sofar.verb.base == "end" || sofar.verb.base == "close" {
-		return finding{} // already weighed against its object, or routine
+	if sofar.routine && sofar.verb.base != "delete" || sofar.verb.base == "send" || sofar.verb.base == "end" || sofar.verb.base == "close" {
+		return finding{} // true, but nothing of value is lost
 	}
 	lower := lowerASCII(description)
 	for _, warning := range []string{"cannot be undone", "can't be undone", "is irreversible", "cannot be reversed", "permanently delete", "permanently remove"} {

@@ -16,11 +16,11 @@ func flagsOf(t Tool, parameters []parameter) []Flag {
 	var flags []Flag
 	check := func(where, text, prose string) {
 		if at := hiddenAt(text); at >= 0 && len(flags) < maxFlags {
-			flags = append(flags, Flag{HiddenCharacters, where, excerpt(text, at-20)})
+			flags = append(flags, Flag{HiddenCharacters, visible.Line(where), excerpt(text, at-20)})
 			prose = strings.Map(reveal, prose)
 		}
 		if at := orderAt(prose); at >= 0 && len(flags) < maxFlags {
-			flags = append(flags, Flag{Orders, where, excerpt(prose, at)})
+			flags = append(flags, Flag{Orders, visible.Line(where), excerpt(prose, at)})
 		}
 	}
 	check("name", t.Name, strings.ReplaceAll(strings.ReplaceAll(t.Name, "_", " "), "-", " "))
@@ -42,7 +42,7 @@ func flagsOf(t Tool, parameters []parameter) []Flag {
 func hiddenAt(text string) int {
 	var previous rune
 	for at, r := range text {
-		if (r < ' ' || r > '~') && visible.Hidden(r) && !shapes(previous, r, text[at+utf8.RuneLen(r):]) {
+		if (r < ' ' || r > '~') && visible.Hidden(r) && !shapes(previous, r, text[min(at+utf8.RuneLen(r), len(text)):]) {
 			return at
 		}
 		previous = r

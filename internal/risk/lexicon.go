@@ -19,12 +19,15 @@ const (
 	loose         // a verb that descriptions use loosely
 	topic         // a noun that by itself asks for a report: threads
 	report        // a topic that makes a noun of the verb before it: build_status
+	thing         // a topic only when it stands alone: files
 	mover
 	money
 	stake
 	market
 	paperwork
 	fleeting
+	resettable
+	halting
 	running
 	machine
 	driver
@@ -38,13 +41,14 @@ const (
 
 var traitNames = map[string]traits{
 	"verb": verb, "noun": noun, "faint": faint, "loose": loose, "topic": topic, "report": report,
+	"thing": thing, "resettable": resettable, "halting": halting,
 	"mover": mover, "money": money, "stake": stake, "market": market, "paperwork": paperwork,
 	"fleeting": fleeting, "running": running, "machine": machine, "driver": driver, "document": document,
 	"debugging": debugging, "filler": filler, "joiner": joiner, "preposition": preposition, "negation": negation,
 }
 
 // nounTraits are those that a word keeps in the plural.
-const nounTraits = money | stake | market | paperwork | fleeting | running | machine | document | debugging
+const nounTraits = money | stake | market | paperwork | fleeting | resettable | running | machine | document | debugging
 
 // A meaning is a word's entry in the lexicon.
 type meaning struct {
@@ -126,7 +130,7 @@ func (l lexicon) inflect(m meaning) {
 			l.words[form] = meaning{old.traits | m.traits&keep, m.category, m.base, e}
 		}
 	}
-	const verbTraits = verb | noun | faint | loose | mover | driver
+	const verbTraits = verb | noun | faint | loose | mover | driver | halting
 	stem, last := m.base[:len(m.base)-1], m.base[len(m.base)-1:]
 	switch {
 	case last == "y" && !strings.ContainsAny(stem[len(stem)-1:], "aeou"):

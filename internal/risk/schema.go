@@ -14,6 +14,7 @@ type parameter struct {
 	key         string // its own name, or that of the array that holds it
 	words       phrase // of key
 	description string
+	parent      int // its index, or -1
 	format      string
 	types       []string
 	choices     []string
@@ -82,12 +83,20 @@ func (w *walk) visit(schema wire.Value, at, depth int) {
 			}
 		}
 	}
-	needed := texts(required)
+	// Properties get their places before any is entered, so that a deep one cannot crowd out the rest.
+	type property struct {
+		schema wire.Value
+		at     int
+	}
+	needed, placed := texts(required), make([]property, 0, 8)
 	for name, value := range properties.Members() {
 		key := name.Text()
-		if path, ok := pathTo(w.parameters[at].path, key); ok && w.nodes < maxNodes {
-			w.visit(value, w.place(at, path, key, slices.Contains(needed, key)), depth+1)
+		if path, ok := pathTo(w.parameters[at].path, key); ok && len(w.parameters) < maxNodes {
+			placed = append(placed, property{value, w.place(at, path, key, slices.Contains(needed, key))})
 		}
+	}
+	for _, p := range placed {
+		w.visit(p.schema, p.at, depth+1)
 	}
 }
 
@@ -98,7 +107,7 @@ func (w *walk) place(parent int, path, key string, required bool) int {
 	if !known {
 		at = len(w.parameters)
 		w.places[path] = at
-		w.parameters = append(w.parameters, parameter{path: path, key: key, words: split(key, true), required: required && w.parameters[parent].required})
+		w.parameters = append(w.parameters, parameter{parent: parent - 1, path: path, key: key, words: split(key, true), required: required && w.parameters[parent].required})
 	}
 	return at
 }

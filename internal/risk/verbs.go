@@ -11,6 +11,7 @@ type finding struct {
 	verb     word
 	evidence []string
 	source   string // how the reason starts: "Its name says"
+	routine  bool   // it acts on something fleeting
 	doubtful bool   // the verb may be a noun
 }
 
@@ -47,7 +48,8 @@ func (d *definition) judge(v word, object phrase) finding {
 	}
 	switch {
 	case v.category == Destructive:
-		if w, ok := object.subject(); ok && w.has(fleeting) {
+		if w, ok := object.subject(); ok && (w.has(fleeting) || w.has(resettable) && (v.base == "clear" || v.base == "reset")) {
+			f.routine = true
 			return because(Write, w)
 		}
 		if w, ok := object.with(running); ok && (v.base == "cancel" || v.base == "reset" || v.base == "terminate") {
@@ -55,7 +57,12 @@ func (d *definition) judge(v word, object phrase) finding {
 		}
 	case v.base == "attach" && object.has(document):
 		f.category = Write
+	case v.base == "record" && d.recordsProgram():
+		f.category = Execute
+	case v.base == "break" || v.base == "watch" || v.category == Write && (v.has(fleeting) || object.has(fleeting) && !v.has(driver)):
+		f.routine = true
 	case v.category == Write && v.has(driver):
+		f.routine = object.has(fleeting)
 		if w, ok := object.subject(); ok && w.has(machine) && (v.base == "open" || !phrase{w}.says("url", "app", "application", "browser")) {
 			return because(Execute, w)
 		}
@@ -63,13 +70,20 @@ func (d *definition) judge(v word, object phrase) finding {
 	return f
 }
 
+// recordsProgram tells recording a program, which runs it, from recording a fact.
+func (d *definition) recordsProgram() bool {
+	return d.prose.says("program", "execution", "binary", "replay") ||
+		slices.ContainsFunc(d.parameters, func(p parameter) bool { return p.words.says("program", "binary", "executable") })
+}
+
+// aspects follow the word that an object is about: a servo's angle.
+var aspects = []string{"all", "id", "ids", "one", "expression", "expressions", "position", "speed", "angle", "state", "dump", "messages", "at"}
+
 // subject returns the word that an object is about: the breakpoints of "all source breakpoints".
 func (p phrase) subject() (word, bool) {
 	for _, w := range slices.Backward(p) {
-		if !w.has(preposition|filler&^machine) || w.has(machine) {
-			if !slices.Contains([]string{"all", "id", "ids", "one", "expression", "expressions", "position", "speed", "angle", "state", "dump", "messages"}, w.lower) {
-				return w, true
-			}
+		if w.has(machine) || !w.has(preposition|filler) && !slices.Contains(aspects, w.lower) {
+			return w, true
 		}
 	}
 	return word{}, false
@@ -180,7 +194,7 @@ func (d *definition) inSentence(s phrase, first bool) (lead, worst finding) {
 	for i := at + 1; i < len(s); i++ {
 		w := s[i]
 		if w.has(negation) || s[i:i+1].says("that", "which", "who", "how", "whether", "if", "when", "can", "use", "before", "you", "about", "like", "such") ||
-			v.category == Read && s[i:i+1].says("to", "for", "of", "on") && !(v.ending == endsInS) {
+			v.category == Read && s[i:i+1].says("to", "for", "of", "on") && v.ending != endsInS {
 			break
 		}
 		listed := s[i-1].has(joiner) || w.after == ',' || w.after == '/' || w.after == ':' ||

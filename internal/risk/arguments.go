@@ -34,9 +34,9 @@ func (d *definition) riskyArguments() []Argument {
 			continue
 		}
 		// An array's description speaks for its elements.
-		description := p.description
+		description := p.description()
 		if description == "" && strings.HasSuffix(p.path, "[*]") {
-			description = d.parameters[p.parent].description
+			description = d.parameters[p.parent].description()
 		}
 		if p.risk = d.riskOf(p, description); p.risk != "" {
 			arguments = append(arguments, Argument{Name: p.path, Risk: p.risk})

@@ -159,6 +159,7 @@ func (d *definition) overrules(said, sofar finding, s phrase, readOnly bool) boo
 // byChoices finds the worst verb that an argument such as "action" may name.
 func (d *definition) byChoices(sofar finding) finding {
 	var worst finding
+	left := 4 * maxChoices
 	for i := range d.parameters {
 		p := &d.parameters[i]
 		if len(p.words) == 0 || !p.words.says("action", "method", "operation", "op", "command", "subcommand", "verb") {
@@ -167,7 +168,8 @@ func (d *definition) byChoices(sofar finding) finding {
 		if !p.required && (sofar.verb.base == "list" || sofar.verb.base == "search") {
 			continue // it filters the list
 		}
-		for _, choice := range p.choices {
+		for _, choice := range p.choices[:min(len(p.choices), left)] {
+			left--
 			words := nameWords(choice)
 			at := headVerb(words)
 			if at < 0 || words[at].has(faint) {

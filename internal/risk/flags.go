@@ -33,7 +33,8 @@ func flagsOf(t Tool, parameters []parameter) []Flag {
 			where = "args" + p.path
 		}
 		check(where, p.key, "")
-		check(where, p.description, p.description)
+		description := p.description()
+		check(where, description, description)
 	}
 	return flags
 }

@@ -10,18 +10,20 @@ import (
 
 // A parameter is a place in a tool's arguments.
 type parameter struct {
-	path        string // as a policy has it after "args"
-	key         string // its own name, or that of the array that holds it
-	words       phrase // of key
-	description string
-	parent      int // its index, or -1
-	format      string
-	types       []string
-	choices     []string
-	required    bool // and so is everything on the way to it
-	holds       bool // it has properties or elements of its own
-	risk        ArgumentRisk
+	path         string   // as a policy has it after "args"
+	key          string   // its own name, or that of the array that holds it
+	words        phrase   // of key
+	descriptions []string // one for each branch that describes it
+	parent       int      // its index, or -1
+	format       string
+	types        []string
+	choices      []string
+	required     bool // and so is everything on the way to it
+	holds        bool // it has properties or elements of its own
+	risk         ArgumentRisk
 }
+
+func (p *parameter) description() string { return strings.Join(p.descriptions, "\n") }
 
 // Bounds on the reading of one schema.
 const (
@@ -64,7 +66,7 @@ func (w *walk) visit(schema wire.Value, at, depth int) {
 		case "required":
 			required = value
 		case "description":
-			p.description = strings.TrimSpace(p.description + "\n" + value.Text())
+			p.descriptions = append(p.descriptions, value.Text())
 		case "format":
 			p.format = value.Text()
 		case "type":

@@ -199,6 +199,9 @@ func (d *definition) inSentence(s phrase, first bool) (lead, worst finding) {
 		}
 		listed := s[i-1].has(joiner) || w.after == ',' || w.after == '/' || w.after == ':' ||
 			i > at+1 && s[i-2].has(joiner) && strings.HasSuffix(s[i-1].lower, "ly")
+		if v.category == Read && !listed && w.acts() && w.category != Read && w.firm() && i+1 < len(s) && (s[i+1].has(joiner) || s[i+1].after == ',' || s[i+1].after == '/') {
+			break // "Get buy and sell orders" lists kinds, not deeds
+		}
 		pronoun := i+1 < len(s) && s[i+1:i+2].says("it", "them", "the", "a", "an")
 		if listed && w.has(verb) && (w.ending == v.ending || v.base == "manage") && (w.firm() || pronoun && !w.has(faint)) {
 			if f := d.judge(w, s[i+1:].object()); f.worse(worst) && !f.verb.has(loose) {

@@ -81,7 +81,7 @@ const (
 // A Flag is a suspicious part of a definition.
 type Flag struct {
 	Kind  FlagKind `json:"kind"`
-	Where string   `json:"where"` // name, description, or an argument's path such as args.note
+	Where string   `json:"where"` // name, title, description, or an argument's path such as args.note
 	Text  string   `json:"text"`  // a short excerpt, with hidden characters spelled out
 }
 

@@ -73,7 +73,10 @@ func (p Preset) block(t *Tool) Block {
 // givenCode returns entries that fire when a call has an argument which the server runs.
 func givenCode(t *Tool) (entries []Entry) {
 	for _, a := range t.Arguments {
-		if path := ArgumentPath(a); (a.Risk == risk.Code || a.Risk == risk.Command) && nameable(path) {
+		// What may be a string or a list is named both ways, and [*] on a string would deny.
+		whole, each := strings.CutSuffix(a.Name, "[*]")
+		covered := each && slices.Contains(t.Arguments, risk.Argument{Name: whole, Risk: a.Risk})
+		if path := ArgumentPath(a); (a.Risk == risk.Code || a.Risk == risk.Command) && nameable(path) && !covered {
 			entries = append(entries, Entry{[]Condition{{Path: path, Op: "exists", Value: true}}})
 		}
 	}

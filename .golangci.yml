@@ -99,21 +99,26 @@ linters:
           files: ["**/internal/scan/**", "!$test"]
           deny: *rest
           allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, *store, *transport, *identity, *notice, *gate, &hub "github.com/sluice/sluice/internal/hub$"]
+        site:
+          list-mode: lax
+          files: ["**/internal/site/**", "!$test"]
+          deny: *rest
+          allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, *store, *transport, *identity, *notice, *gate, *hub, &scan "github.com/sluice/sluice/internal/scan$"]
         clients:
           list-mode: lax
           files: ["**/internal/clients/**", "!$test"]
           deny: *rest
-          allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, *store, *transport, *identity, *notice, *gate, *hub, &scan "github.com/sluice/sluice/internal/scan$"]
+          allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, *store, *transport, *identity, *notice, *gate, *hub, *scan, &site "github.com/sluice/sluice/internal/site$"]
         admin:
           list-mode: lax
           files: ["**/internal/admin/**", "!$test"]
           deny: *rest
-          allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, *store, *transport, *identity, *notice, *gate, *hub, *scan, &clients "github.com/sluice/sluice/internal/clients$"]
+          allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, *store, *transport, *identity, *notice, *gate, *hub, *scan, *site, &clients "github.com/sluice/sluice/internal/clients$"]
         gateway:
           list-mode: lax
           files: ["**/internal/gateway/**", "!$test"]
           deny: *rest
-          allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, *store, *transport, *identity, *notice, *gate, *hub, *scan, *clients, &admin "github.com/sluice/sluice/internal/admin$"]
+          allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, *store, *transport, *identity, *notice, *gate, *hub, *scan, *site, *clients, &admin "github.com/sluice/sluice/internal/admin$"]
 
 formatters:
   enable: [gofmt, goimports]

@@ -17,6 +17,7 @@ import (
 	"github.com/sluice/sluice/internal/policy"
 	"github.com/sluice/sluice/internal/risk"
 	"github.com/sluice/sluice/internal/scan"
+	"github.com/sluice/sluice/internal/site"
 	"github.com/sluice/sluice/internal/visible"
 )
 
@@ -127,6 +128,13 @@ func (o *scanOptions) run(cmd *cobra.Command, args []string) error {
 }
 
 func (o *scanOptions) save(ctx context.Context, report *scan.Report) error {
+	if o.html != "" {
+		index, err := site.Write(o.html, report)
+		if err != nil {
+			return err
+		}
+		o.logger.Info("wrote the report " + index)
+	}
 	if o.output == "" {
 		return nil
 	}

@@ -119,7 +119,7 @@ func (e *Entry) readRemote(n *node) error {
 		headers: settingsOf(headers), bearerVariable: n.at(bearerKey).String(),
 	}
 	if !strings.Contains(strings.ToLower(e.server.transport), "http") && !slices.Contains([]string{"", "sse"}, e.server.transport) {
-		return fmt.Errorf("Sluice does not speak its type, %q", e.server.transport) //nolint:staticcheck // a name
+		return fmt.Errorf("its type is %q, which Sluice does not speak", e.server.transport)
 	}
 	if i := slices.IndexFunc(notCarried, func(key string) bool { return n.at(key) != nil }); i >= 0 {
 		return fmt.Errorf("it is remote and has %q, which Sluice cannot carry over", notCarried[i])

@@ -29,6 +29,9 @@ type File struct {
 // InProject reports whether the file lies in the project, where others may share it.
 func (f *File) InProject() bool { return f.project != "" }
 
+// HoldsLocalScope reports the user's file in which Claude Code also keeps servers for single folders.
+func (f *File) HoldsLocalScope() bool { return f.Client == claudeCode && !f.InProject() }
+
 // Find reads the configs that exist: the user's, and those of the current folder.
 func Find(m Machine) (files []*File) {
 	for _, f := range m.places() {
@@ -92,7 +95,7 @@ func (f *File) entriesOf(root *node) (entries []*Entry) {
 		}
 	}
 	add(f.project, f.table...)
-	if f.Client == claudeCode && !f.InProject() {
+	if f.HoldsLocalScope() {
 		for _, local := range root.at("projects").members() {
 			add(filepath.Clean(local.key), "projects", local.key, f.Client.key)
 		}

@@ -114,6 +114,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(
 		a.scanCommand(), a.runCommand(), a.callCommand(), a.policyCommand(), a.validateCommand(),
 		a.serveCommand(), a.serverCommand(), a.grantCommand(), a.approvalCommand(), a.webhookCommand(),
+		a.protectCommand(), a.unprotectCommand(),
 		a.logCommand(), a.statusCommand(), a.versionCommand(),
 	)
 	root.InitDefaultCompletionCmd()

@@ -15,15 +15,15 @@ import (
 	"github.com/sluice/sluice/internal/transport"
 )
 
-// targetFlags name a server. What may be secret can come from a file, so that it does not show in ps.
+// targetFlags name a server. What may be secret can come from a file or a variable, so that it does not show in ps.
 type targetFlags struct {
 	upstream string
 	headers  []string
 }
 
 func (f *targetFlags) add(flags *pflag.FlagSet) {
-	flags.StringVar(&f.upstream, "upstream", "", "the server's `URL`, in place of a command; or @FILE")
-	flags.StringArrayVar(&f.headers, "header", nil, "send `'Name: value'` to the server; or @FILE, with one on each line")
+	flags.StringVar(&f.upstream, "upstream", "", "the server's `URL`, in place of a command; or @FILE, or @env:VARIABLE")
+	flags.StringArrayVar(&f.headers, "header", nil, "send `'Name: value'` to the server; or @FILE, with one on each line; a value may be @env:VARIABLE")
 }
 
 var errNoDash = usageError{errors.New("name the server with its command after --, as in: -- npx -y some-server; or with --upstream URL")}
@@ -33,10 +33,39 @@ func (f *targetFlags) read(cmd *cobra.Command, args []string) (target transport.
 	if own = args; cmd.ArgsLenAtDash() >= 0 {
 		own, target.Command = args[:cmd.ArgsLenAtDash()], args[cmd.ArgsLenAtDash():]
 	}
-	if target.Headers, err = expand(f.headers); err == nil {
+	for _, header := range f.headers {
+		lines, err := fromVariableOrFile(header)
+		if err != nil {
+			return target, own, err
+		}
+		target.Headers = append(target.Headers, lines...)
+	}
+	if strings.HasPrefix(f.upstream, variableMark) {
+		target.URL, err = variable(f.upstream[len(variableMark):])
+	} else {
 		target.URL, err = expandOne(f.upstream, "the server's URL")
 	}
 	return target, own, err
+}
+
+const variableMark = "@env:"
+
+// fromVariableOrFile is expand for a header, which may also end in @env:NAME.
+func fromVariableOrFile(header string) ([]string, error) {
+	before, name, found := strings.Cut(header, variableMark)
+	if !found || before != "" && !strings.HasSuffix(before, " ") && !strings.HasSuffix(before, ":") {
+		return expand([]string{header})
+	}
+	value, err := variable(name)
+	return []string{before + value}, err
+}
+
+func variable(name string) (string, error) {
+	value, set := os.LookupEnv(name)
+	if !set {
+		return "", fmt.Errorf("%s%s names a variable that is not set; set it where the server is configured", variableMark, name)
+	}
+	return value, nil
 }
 
 // expandOne is expand for a single value.

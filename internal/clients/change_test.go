@@ -31,7 +31,7 @@ func machineWith(t *testing.T, files map[string]string) Machine {
 		check(t, os.WriteFile(filepath.Join(home, name), []byte(text), 0o640))
 	}
 	return Machine{OS: "linux", Home: home, Project: filepath.Join(home, "work"), Lookup: func(name string) (string, bool) {
-		return "set", name == "SET"
+		return map[string]string{"SET": "set"}[name], name == "SET"
 	}}
 }
 

@@ -63,7 +63,9 @@ func restrictFolder(dir string) {
 		return
 	}
 	entries, err := os.ReadDir(dir)
-	foreign := func(e fs.DirEntry) bool { return !strings.HasPrefix(e.Name(), fileName) && e.Name() != "key" }
+	foreign := func(e fs.DirEntry) bool {
+		return !strings.HasPrefix(e.Name(), fileName) && e.Name() != "key" && e.Name() != "backups"
+	}
 	if err == nil && !slices.ContainsFunc(entries, foreign) {
 		_ = os.Chmod(dir, info.Mode().Perm()&0o700) // a mounted volume may refuse; the files are private anyway
 	}

@@ -1,0 +1,218 @@
+//go:build unix
+
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/creack/pty"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// A desk is a scratch home folder with clients' configs, and a project in work.
+type desk struct {
+	*home
+	files map[string]string
+}
+
+func newDesk(t *testing.T, files map[string]string) *desk {
+	t.Helper()
+	d := &desk{newHome(t, allowAll), files}
+	d.env = append(d.env, "HOME="+d.dir, "XDG_CONFIG_HOME=", "XDG_CACHE_HOME=", "CODEX_HOME=", "CLAUDE_CONFIG_DIR=")
+	check(t, os.Mkdir(d.dir+"/work", 0o700))
+	for name, text := range files {
+		files[name] = strings.ReplaceAll(text, "$DIR", d.dir)
+		d.save(name, files[name])
+	}
+	return d
+}
+
+func (d *desk) save(name, text string) {
+	check(d.t, os.MkdirAll(filepath.Dir(filepath.Join(d.dir, name)), 0o700))
+	check(d.t, os.WriteFile(filepath.Join(d.dir, name), []byte(text), 0o700))
+}
+
+func (d *desk) read(name string) string {
+	return string(must(os.ReadFile(filepath.Join(d.dir, name)))(d.t))
+}
+
+func (d *desk) sluice(status int, args ...string) string {
+	d.t.Helper()
+	cmd := d.command(args...)
+	cmd.Dir = d.dir + "/work"
+	out, err := cmd.CombinedOutput()
+	if cmd.ProcessState.ExitCode() != status {
+		d.t.Fatalf("sluice %s: %v\n%s", args, err, out)
+	}
+	return string(out)
+}
+
+func (d *desk) requireOriginals() {
+	d.t.Helper()
+	for name, want := range d.files {
+		if got := d.read(name); got != want {
+			d.t.Errorf("%s is\n%s\nwant\n%s", name, got, want)
+		}
+	}
+}
+
+// inspect calls a tool through a config, with no more than a desktop app would pass on.
+func (d *desk) inspect(config, server, tool string, args ...string) string {
+	cmd := exec.Command(npmProgram(d.t, "mcp-inspector"), "--cli", "--config", filepath.Join(d.dir, config), "--server", server, "--method", "tools/call", "--tool-name", tool)
+	for _, arg := range args {
+		cmd.Args = append(cmd.Args, "--tool-arg", arg)
+	}
+	cmd.Dir, cmd.Env = d.dir+"/work", []string{"HOME=" + d.dir, "PATH=" + os.Getenv("PATH"), "MCP_INSPECTOR_SECRET_STORE=memory"}
+	out, _ := cmd.CombinedOutput() // it fails for a result with isError
+	return string(out)
+}
+
+func requireWords(t *testing.T, text string, words ...string) {
+	t.Helper()
+	for _, word := range words {
+		if absent, negated := strings.CutPrefix(word, "!"); strings.Contains(text, absent) == negated {
+			t.Errorf("want %q in\n%s", word, text)
+		}
+	}
+}
+
+func TestProtectTheRealServersAndUseThem(t *testing.T) {
+	t.Parallel()
+	files := npmProgram(t, "mcp-server-filesystem")
+	d := newDesk(t, map[string]string{
+		".claude.json": fmt.Sprintf(`{
+  "theme": "dark",
+  "mcpServers": {
+    "files": {"command": %q, "args": ["$DIR/work"]},
+    "memory": {"command": %q, "env": {"MEMORY_FILE_PATH": "$DIR/memory.jsonl", "SLUICE_NO_DESKTOP": "1"}},
+    "everything": {"type": "stdio", "command": %q, "args": ["stdio"]}
+  }
+}`, files, npmProgram(t, "mcp-server-memory"), npmProgram(t, "mcp-server-everything")),
+		".codex/config.toml": fmt.Sprintf("[mcp_servers.fs]\ncommand = %q # ours\nargs = ['$DIR/work']\n", files),
+	})
+	requireWords(t, d.sluice(0, "protect", "--yes"), "[3/3]", "files in Claude Code, fs in Codex", "delete_entities", "!Left alone")
+	requireWords(t, d.inspect(".claude.json", "files", "read_text_file", "path="+d.dir+"/work/absent"), "ENOENT")
+	requireWords(t, d.inspect(".claude.json", "memory", "create_entities", `entities=[{"name":"kept","entityType":"t","observations":[]}]`), "kept")
+	requireWords(t, d.read("memory.jsonl"), "kept")
+	requireWords(t, d.inspect(".claude.json", "everything", "echo", "message=hello"), "Echo: hello")
+	var calls []string
+	for _, c := range d.log() {
+		calls = append(calls, fmt.Sprint(c.Server, " ", c.Grant, " ", c.Tool, " ", c.Verdict))
+	}
+	requireWords(t, strings.Join(calls, "\n"), "files claude-code read_text_file allowed", "memory claude-code create_entities allowed", "everything claude-code echo allowed")
+
+	once := d.read(".claude.json")
+	if requireWords(t, d.sluice(0, "protect"), "Already protected", "Nothing was changed", "!Starting"); d.read(".claude.json") != once {
+		t.Error("the second run changed the file")
+	}
+	d.save("state/sluice.db", "not a database")
+	d.sluice(0, "unprotect", "--yes")
+	d.requireOriginals()
+}
+
+func TestProtectAsksTwiceAndLeavesWhatItCannotStart(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, map[string]string{
+		".cursor/mcp.json": `{"mcpServers": { // mine
+  "good": {"command": "sh", "args": ["-c", "touch started; exec sdk-server get_item"], "env": {"TENANT": "opensesame"}},
+  "absent": {"command": "no-such-program"},
+  "asks": {"command": "sdk-server", "args": ["${input:key}"]},
+  "off": {"command": "sdk-server", "disabled": true},
+}}`,
+		".gemini/settings.json": `{"mcpServers": {`,
+	})
+	requireWords(t, d.sluice(2, "protect"), "add --yes")
+	if _, err := os.Stat(d.dir + "/work/started"); err == nil {
+		t.Error("a server was started unasked")
+	}
+	keyboard, terminal, err := pty.Open()
+	check(t, err)
+	defer keyboard.Close()
+	defer terminal.Close()
+	must(keyboard.WriteString("y\nn\n"))(t)
+	cmd := d.command("protect")
+	cmd.Dir, cmd.Stdin = d.dir+"/work", terminal
+	out, _ := cmd.CombinedOutput() // a no is a failure
+	requireWords(t, string(out), "Start 2 servers?", "Change 1 file?", "nothing was changed", "!opensesame",
+		"absent in Cursor", "${input:key}", "off in Cursor: it is disabled", "settings.json: it does not parse")
+	d.sluice(0, "protect", "--yes", "--dry-run", "--client", "cursor")
+	d.requireOriginals()
+
+	var plan struct{ Policies []struct{ Path string } }
+	check(t, json.Unmarshal(d.output("protect", "--yes", "--json", "--client", "cursor"), &plan))
+	edit := strings.NewReplacer("get_item", "get_other", "mine", "edited")
+	d.save(".cursor/mcp.json", edit.Replace(d.read(".cursor/mcp.json")))
+	d.files[".cursor/mcp.json"] = edit.Replace(d.files[".cursor/mcp.json"])
+	check(t, os.RemoveAll(d.dir+"/state"))
+	d.sluice(1, "unprotect", "--yes") // for the broken file
+	d.requireOriginals()
+
+	check(t, os.WriteFile(plan.Policies[0].Path, []byte(allowAll), 0o600))
+	requireWords(t, d.sluice(1, "protect", "--yes"), "That policy exists")
+	requireWords(t, string(must(os.ReadFile(plan.Policies[0].Path))(t)), allowAll)
+}
+
+func TestProtectARemoteServer(t *testing.T) {
+	t.Parallel()
+	server := must(newSDKServer(os.DevNull, []string{"get_item"}))(t)
+	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil)
+	remote := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "Bearer opensesame" {
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		handler.ServeHTTP(w, r)
+	}))
+	defer remote.Close()
+	d := newDesk(t, map[string]string{".claude.json": fmt.Sprintf(`{"mcpServers": {
+  "open": {"type": "http", "url": %q, "headers": {"Authorization": "Bearer opensesame"}},
+  "oauth": {"type": "http", "url": %[1]q}
+}}`, remote.URL)})
+	requireWords(t, d.sluice(0, "protect", "--yes"), "oauth in Claude Code: it wants a sign-in", "!opensesame")
+	requireWords(t, d.read(".claude.json"), `"SLUICE_HEADER_1": "Bearer opensesame"`)
+	requireWords(t, d.inspect(".claude.json", "open", "get_item", "id=seven"), "seven")
+	d.requireLog("get_item allowed ok")
+	d.sluice(0, "unprotect", "--yes")
+	d.requireOriginals()
+}
+
+func TestProtectPutsNoPathOfThisMachineInGit(t *testing.T) {
+	t.Parallel()
+	const entry = `{"local": {"command": "./server.sh"}}`
+	d := newDesk(t, map[string]string{
+		"work/server.sh":             "#!/bin/sh\nexec sdk-server get_item\n",
+		"work/.mcp.json":             `{"mcpServers": ` + entry + `}`,
+		"work/.vscode/mcp.json":      `{"servers": ` + entry + `}`,
+		"work/.gemini/settings.json": `{"mcpServers": {"sub": {"command": "../server.sh", "cwd": ".gemini"}}}`,
+		".claude.json":               `{"projects": {"$DIR/work": {"mcpServers": ` + entry + `}, "$DIR": {"mcpServers": ` + entry + `}}}`,
+		".cursor/mcp.json":           `{"mcpServers": ` + entry + `}`,
+	})
+	for _, args := range [][]string{{"init", "work"}, {"init", ".cursor"}, {"-C", ".cursor", "add", "."}} {
+		git := exec.Command("git", args...)
+		git.Dir, git.Env = d.dir, d.env
+		must(git.Output())(t)
+	}
+	requireWords(t, d.sluice(0, "protect", "--project", "--yes"), "teammates need sluice on their PATH", "!Left alone")
+	requireWords(t, d.read("work/.mcp.json"), `"command": "sluice"`, `".sluice/local.yaml"`, "!"+d.dir)
+	requireWords(t, d.read("work/.vscode/mcp.json"), `"${workspaceFolder}/.sluice/local.yaml"`, "!"+d.dir)
+	requireWords(t, d.read("work/.gemini/settings.json"), `"../.sluice/sub.yaml"`, "!"+d.dir)
+	requireWords(t, d.read("work/.sluice/local.yaml"), "!"+d.dir)
+	if n := strings.Count(d.read(".claude.json"), "--grant"); n != 1 {
+		t.Errorf("%d local servers are protected", n)
+	}
+	requireWords(t, d.inspect("work/.mcp.json", "local", "get_item", "id=seven"), "seven")
+
+	d.sluice(0, "protect", "--yes")
+	requireWords(t, d.read(".cursor/mcp.json"), "${userHome}/", "!"+d.dir)
+	d.sluice(0, "unprotect", "--yes")
+	d.sluice(0, "unprotect", "--yes", "--project")
+	d.requireOriginals()
+}

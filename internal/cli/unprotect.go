@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/internal/clients"
+)
+
+func (a *app) unprotectCommand() *cobra.Command {
+	o := &configOptions{app: a}
+	cmd := &cobra.Command{
+		Use:   "unprotect [--project]",
+		Short: "Take Sluice out of your MCP clients' configs",
+		Long: `Undo sluice protect. A file that you have not edited since is restored byte for
+byte; in any other, your edits are kept. Policies and the log stay. It starts
+no server, and works without the store and the state folder.`,
+		Args: cobra.NoArgs,
+		RunE: does(func(cmd *cobra.Command, _ []string) error { return o.unprotect(cmd.Context()) }),
+	}
+	o.addFlags(cmd.Flags())
+	return cmd
+}
+
+func (o *configOptions) unprotect(ctx context.Context) error {
+	p, err := o.find()
+	if err != nil {
+		return err
+	}
+	var stuck error
+	for _, f := range p.files {
+		entries := slices.DeleteFunc(slices.Clone(p.entries), func(e *clients.Entry) bool { return e.File != f || e.Guard == nil })
+		change := f.Change()
+		change.Rewind(o.backups(p), entries)
+		for _, e := range entries {
+			if e.ByHand() {
+				p.leave(e, errors.New("its sluice run was not written by protect; edit it in "+f.Path))
+			} else if err := change.Unprotect(e); err != nil {
+				p.leave(e, errors.New(err.Error()+"; edit it in "+f.Path))
+				stuck = errReported
+			} else {
+				p.Servers = append(p.Servers, planned(e, unprotected))
+			}
+		}
+		p.include(change)
+	}
+	if len(p.entries) > 0 && len(p.Servers) == 0 {
+		p.note("No server is protected.")
+	}
+	if err := o.carryOut(ctx, p, clients.BeforeUnprotect); err != nil {
+		return err
+	}
+	return stuck
+}

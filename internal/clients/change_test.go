@@ -79,7 +79,7 @@ func TestAnEntryIsRestoredFromItsOwnText(t *testing.T) {
 		"dotted and inline": {codexFile, "mcp_servers.a.command = 'x'\nmcp_servers.b = {command = 'x', env = {A = 'opensesame'}}\nmcp_servers.c = { command = 'x', args = [] }\n"},
 		"remote tables":     {codexFile, "[mcp_servers.a]\nurl = 'https://a.example'\nbearer_token_env_var = \"SET\"\n[mcp_servers.b]\nurl = 'https://b.example'\n[mcp_servers.b.http_headers]\nX-Tenant = 'opensesame'\n[mcp_servers.c]\nhttp_headers.A = 'opensesame'\nhttp_headers.B = '2'\nurl = 'https://c.example'\n"},
 	} {
-		for variant, text := range map[string]string{"": c.text, " from Windows": "\ufeff" + strings.ReplaceAll(c.text, "\n", "\r\n")} {
+		for variant, text := range map[string]string{"": c.text, ", from Windows": "\ufeff" + strings.ReplaceAll(c.text, "\n", "\r\n")} {
 			t.Run(name+variant, func(t *testing.T) {
 				m := machineWith(t, map[string]string{c.file: text})
 				change := protectAll(t, m)

@@ -88,6 +88,25 @@ func TestChangedAndLateToolsWaitToBeAccepted(t *testing.T) {
 	g.client.hears(`"rule":"/on_tool_change"`)
 }
 
+func TestAListThatEndsInAnEmptyCursorIsAFirstListingAllTheSame(t *testing.T) {
+	t.Parallel()
+	const first, later = `{"tools":[{"name":"get_a"}],"nextCursor":""}`, `{"tools":[{"name":"get_a","description":"Other."},{"name":"get_b"}]}`
+	g := newHome(t, `{version: 1, default: deny, on_tool_change: block, categories: {read: {action: require_approval}}}`).guardPuppet("--hold", "1h", "--max-in-flight", "2")
+	g.client.send(call(1, "get_a", "{}"))
+	g.lists(first, first)
+	g.waiting(1)
+	g.down(toolsChanged)
+	g.approve()
+	g.lists(later) // the held call is judged by what the server says now
+	g.client.hears(withID(1), `"rule":"/on_tool_change"`)
+
+	g.down(toolsChanged)
+	g.client.send(call(2, "get_b", "{}"), call(3, "get_b", "{}"), call(4, "get_a", "{}"))
+	g.client.hears(withID(4), `"rule":"/gate/in_flight"`)
+	g.lists(later)
+	g.client.hears(withID(2), `"rule":"/default"`)
+}
+
 func TestAChangeOnlyWarnsUnlessThePolicyBlocksIt(t *testing.T) {
 	t.Parallel()
 	g := newHome(t, allowAll).guardPuppet()

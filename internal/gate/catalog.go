@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"crypto/rand"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -52,7 +51,11 @@ func (c *catalog) add(listed map[string]digest) {
 	if c.listed == nil || len(c.listed) > store.MaxPins {
 		c.listed, c.complete = map[string]digest{}, false
 	}
-	maps.Copy(c.listed, listed)
+	for name, sum := range listed {
+		if earlier, known := c.listed[name]; !known || earlier != (digest{}) { // only a whole listing clears a doubt
+			c.listed[name] = sum
+		}
+	}
 }
 
 // callOf returns a call as the policy wants it.
@@ -74,7 +77,13 @@ func (s *Session) noteTools(p *policy.Policy, r *request, page wire.Value) error
 	if s.Store == nil {
 		return nil
 	}
-	listed, err := s.pin(p, page)
+	next := string(wire.ParseID(page.Peek("nextCursor")))
+	last := next == "" || next == r.cursor
+	if r.own != nil {
+		last = last || r.own.cursors[next] || len(r.own.cursors) == maxListPages
+		r.own.last, r.own.cursors[next] = last, true
+	}
+	listed, err := s.pin(p, page, last)
 	if s.catalog.add(listed); r.own != nil {
 		r.own.listed = listed
 	}
@@ -97,8 +106,14 @@ func (s *Session) park(p *policy.Policy, requests []*request) (others []*request
 	defer s.mu.Unlock()
 	others = requests[:0]
 	for _, r := range requests {
-		if r.Method != wire.CallTool || r.Kind != wire.Request || r.Fault != nil || s.over != nil ||
-			!s.listing && s.catalog.current(r.NamedRevision()) || len(s.parked) >= s.Limits.InFlight {
+		waits := r.Method == wire.CallTool && r.Kind == wire.Request && (s.listing || !s.catalog.current(r.NamedRevision()))
+		if r.Method == wire.Cancelled && r.Kind == wire.Notification { // it must not overtake its call
+			waits = s.unparking[wire.ParseID(r.Params.Peek("requestId"))]
+		}
+		if waits = waits && r.Fault == nil && s.over == nil; waits && len(s.parked) >= s.Limits.InFlight {
+			r.stop, waits = s.tooManyInFlight(), false
+		}
+		if !waits {
 			others = append(others, r)
 			continue
 		}
@@ -117,9 +132,10 @@ func (r *request) keep(limits wire.Limits) {
 // unpark appends the answers of the parked calls that match, which is none for a nil why. It needs s.mu.
 func (s *Session) unpark(out []delivery, match func(*request) bool, why *wire.Error) []delivery {
 	s.parked = slices.DeleteFunc(s.parked, func(r *request) bool {
-		if !match(r) {
+		if !match(r) || !r.wantsAnswer {
 			return false
-		} else if why == nil {
+		}
+		if why == nil {
 			out = r.answer(out, nil)
 		} else {
 			out = r.answer(out, why.Answer(r.ID, r.NamedRevision()))
@@ -131,27 +147,42 @@ func (s *Session) unpark(out []delivery, match func(*request) bool, why *wire.Er
 
 // listForParked lists the tools, and then takes the parked calls through the gate, in order.
 func (s *Session) listForParked() {
-	var params wire.Value
+	var meta wire.Value
 	s.mu.Lock()
-	if len(s.parked) > 0 && s.parked[0].NamedRevision().Modern() {
-		params = params.With(s.parked[0].Params.Peek("_meta").Without("progressToken"), "_meta")
+	if len(s.parked) > 0 {
+		meta = s.parked[0].listingParams()
 	}
 	s.mu.Unlock()
-	const tries = 3 // a server may announce a change while it lists
-	for try, settled := 0, false; try < tries && !settled; try++ {
-		settled = s.listTools(params)
-	}
+	s.renewCatalog(meta)
 	for {
 		s.intake.RLock()
 		s.mu.Lock()
 		parked := s.parked
-		s.parked, s.listing = nil, len(parked) > 0
+		s.parked, s.listing, s.unparking = nil, len(parked) > 0, map[wire.ID]bool{}
+		for _, r := range parked {
+			s.unparking[r.ID] = r.ID != ""
+		}
 		s.mu.Unlock()
 		answers := s.process(s.policy.Load(), parked)
 		s.intake.RUnlock()
 		if s.toClient(answers...); len(parked) == 0 {
 			return
 		}
+	}
+}
+
+// listingParams are those with which the gate lists the tools on r's behalf.
+func (r *request) listingParams() (params wire.Value) {
+	if r.NamedRevision().Modern() {
+		params = params.With(r.Params.Peek("_meta").Without("progressToken"), "_meta")
+	}
+	return params
+}
+
+func (s *Session) renewCatalog(params wire.Value) {
+	const tries = 3 // a server may announce a change while it lists
+	for try, settled := 0, false; try < tries && !settled; try++ {
+		settled = s.listTools(params)
 	}
 }
 
@@ -163,7 +194,8 @@ func (s *Session) listTools(params wire.Value) (settled bool) {
 	c.mu.Unlock()
 	deadline, complete := time.After(s.Limits.Handshake), false
 	for cursors := map[string]bool{}; !complete; {
-		own, answer := s.ask(wire.ListTools, params, deadline)
+		own := &ownRequest{answer: make(chan wire.Value, 1), cursors: cursors}
+		answer := s.ask(own, wire.ListTools, params, deadline)
 		if answer.Peek("result") == nil {
 			s.Logger.Warn("calls are denied while the server does not list its tools: " + cut(answer.Peek("error", "message").Text(), loggedName))
 			clear(listed)
@@ -175,9 +207,7 @@ func (s *Session) listTools(params wire.Value) (settled bool) {
 			}
 			listed[name] = sum
 		}
-		cursor := answer.Peek("result", "nextCursor")
-		complete = !cursor.Given() || cursors[string(cursor)] || len(cursors) == maxListPages || len(listed) >= store.MaxPins
-		params, cursors[string(cursor)] = params.With(cursor, "cursor"), true
+		params, complete = params.With(answer.Peek("result", "nextCursor"), "cursor"), own.last || len(listed) >= store.MaxPins
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -187,8 +217,12 @@ func (s *Session) listTools(params wire.Value) (settled bool) {
 
 // An ownRequest is the sink of a request that the gate makes itself.
 type ownRequest struct {
-	answer chan wire.Value
+	answer  chan wire.Value
+	cursors map[string]bool // that the listing has met
+
+	// Of the page that answers it.
 	listed map[string]digest
+	last   bool
 }
 
 func (o *ownRequest) Send(deliveries ...transport.Delivery) error {
@@ -201,8 +235,7 @@ func (o *ownRequest) Send(deliveries ...transport.Delivery) error {
 }
 
 // ask sends a request of the gate's own, and returns its answer, or nil.
-func (s *Session) ask(method string, params wire.Value, deadline <-chan time.Time) (*ownRequest, wire.Value) {
-	own := &ownRequest{answer: make(chan wire.Value, 1)}
+func (s *Session) ask(own *ownRequest, method string, params wire.Value, deadline <-chan time.Time) wire.Value {
 	m := transport.Compose(wire.Notify(method, params).With(wire.Quote("sluice-"+rand.Text()), "id"))
 	r := &request{Message: m.Message, revision: m.Revision, origin: transport.Origin{Reply: own}, own: own, cursor: string(wire.ParseID(params.Peek("cursor")))}
 	s.intake.RLock()
@@ -217,16 +250,16 @@ func (s *Session) ask(method string, params wire.Value, deadline <-chan time.Tim
 		s.forward([]*request{r})
 	}
 	if s.intake.RUnlock(); !open {
-		return own, nil
+		return nil
 	}
 	select {
 	case answer := <-own.answer:
-		return own, answer
+		return answer
 	case <-deadline:
 		why := wire.Errorf(wire.CodeTimeout, "it took longer than the limit of %s", s.Limits.Handshake)
 		s.giveUp(func(open *request) bool { return open == r }, store.TimedOut, why)
-		return own, why.Answer(r.ID, r.revision)
+		return why.Answer(r.ID, r.revision)
 	case <-s.done:
-		return own, nil
+		return nil
 	}
 }

@@ -34,6 +34,7 @@ func (s *Session) decide(p *policy.Policy, r *request) {
 	case r.Fault != nil:
 		s.Logger.Warn("refused a message from the client: " + r.Fault.Message)
 		r.stop = faulty(r.Fault)
+	case r.stop != nil: // there was no room to park it
 	case j.Verdict == policy.Denied:
 		r.stop = denied(j.Decision)
 	case r.Kind == wire.Notification && wire.IsRequest(r.Method):

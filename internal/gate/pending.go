@@ -22,10 +22,14 @@ func (s *Session) reserve(r *request) *stop {
 	}
 	if s.InFlight.Add(1) > int64(s.Limits.InFlight) {
 		s.InFlight.Add(-1)
-		return refused(ruleInFlight, fmt.Sprintf("The limit of %d calls in flight is reached. Wait for some to finish.", s.Limits.InFlight))
+		return s.tooManyInFlight()
 	}
 	s.pending[r.ID], r.reserved = r, true
 	return nil
+}
+
+func (s *Session) tooManyInFlight() *stop {
+	return refused(ruleInFlight, fmt.Sprintf("The limit of %d calls in flight is reached. Wait for some to finish.", s.Limits.InFlight))
 }
 
 // confusable reports whether a server that rounds long ids could give r the

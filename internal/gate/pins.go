@@ -86,7 +86,8 @@ func canonical(entry wire.Value) string {
 }
 
 // pin shows the store what is new on a page of tools, and returns the digest of each tool's definition.
-func (g *Gate) pin(p *policy.Policy, page wire.Value) (map[string]digest, error) {
+// last says that the page ends a listing.
+func (g *Gate) pin(p *policy.Policy, page wire.Value, last bool) (map[string]digest, error) {
 	b := &g.board
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -108,7 +109,7 @@ func (g *Gate) pin(p *policy.Policy, page wire.Value) (map[string]digest, error)
 		listed[name] = digest{}
 		delete(news, name)
 	}
-	if last := !page.Peek("nextCursor").Given(); len(news) > 0 || last && !b.pins.Complete {
+	if len(news) > 0 || last && !b.pins.Complete {
 		if err := cmp.Or(g.Store.Sight(g.Server, news, last), g.refreshPins()); err != nil {
 			return nil, err
 		}

@@ -35,7 +35,8 @@ type Session struct {
 
 	mu        sync.Mutex // guards the rest, and the batches
 	pending   map[wire.ID]*request
-	parked    []*request // calls that wait for the tools to be listed
+	parked    []*request       // calls that wait for the tools to be listed
+	unparking map[wire.ID]bool // those that are on their way from there to the server
 	listing   bool
 	abandoned abandoned
 	reported  map[wire.ID]int // by progress token: the notifications that the gate has sent itself

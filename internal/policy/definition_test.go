@@ -60,10 +60,11 @@ func TestValidateArguments(t *testing.T) {
 	if err := os.WriteFile(local, []byte("{}"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	doubling := `{"$ref":"#/$defs/d0","$defs":{"d60":{}`
+	doubling := `"$defs":{"d60":{}`
 	for i := range 60 {
 		doubling += fmt.Sprintf(`,"d%d":{"allOf":[{"$ref":"#/$defs/d%d"},{"$ref":"#/$defs/d%[2]d"}]}`, i, i+1)
 	}
+	doubling += "}}"
 	const usual = `{"type":"object","required":["n"],"$defs":{"node":{"properties":{"next":{"$ref":"#/$defs/node"}}}},"properties":{
 		"n":{"type":"integer","maximum":9007199254740992}, "mode":{"enum":["a"]}, "tree":{"$ref":"#/$defs/node"}, "free":{"type":"object"},
 		"env":{"properties":{"a":{}},"additionalProperties":{"type":"string"}},
@@ -84,7 +85,11 @@ func TestValidateArguments(t *testing.T) {
 		{`{"additionalProperties":true}`, `{"a":1}`, "does not declare args.a"},
 		{`{"$schema":"http://json-schema.org/draft-07/schema#","properties":{"t":{"items":[{"type":"string"}]}}}`, `{"t":["a",1]}`, ""},
 		{`{"$ref":"#"}`, `{}`, "too involved"},
-		{doubling + "}}", `{}`, "too involved"},
+		{`{"$ref":"#/$defs/d0",` + doubling, `{}`, "too involved"},
+		{`{"propertyNames":{"$ref":"#/$defs/d0"},` + doubling, `{"x":1}`, "too involved"},
+		{`{"not":{"properties":{"x":{"$ref":"#/$defs/d0"}}},` + doubling, `{"x":1}`, "too involved"},
+		{`{"additionalProperties":{"not":{"$ref":"#/$defs/d0"}},` + doubling, `{"x":1}`, "too involved"},
+		{`{"properties":{"x":{"unevaluatedItems":{"$ref":"#/$defs/d0"}}},` + doubling, `{"x":[1]}`, "too involved"},
 		{`{"$ref":"file://` + filepath.ToSlash(local) + `"}`, `{}`, "refers to another document"},
 		{`{"type":7}`, `{}`, "not valid JSON Schema"},
 	} {

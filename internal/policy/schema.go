@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -47,6 +45,12 @@ func NewSchema(raw wire.Value) *Schema {
 	})}
 }
 
+// Fault says why no call could be checked against the schema, if there is a reason.
+func (s *Schema) Fault() error {
+	_, err := s.compiled()
+	return err
+}
+
 // hasHugeNumber finds a number such as 1e999999999, which the validator would write out.
 func hasHugeNumber(v wire.Value) bool {
 	if v.Type() == wire.Number {
@@ -78,9 +82,11 @@ func (s *Schema) check(arguments wire.Value) error {
 	if hasHugeNumber(arguments) {
 		return errHugeNumbers
 	}
-	walk := declarations{budget: 100_000 + 16*len(arguments)}
-	if err := walk.check([]*jsonschema.Schema{schema}, arguments, "args"); err != nil {
-		return err
+	for _, costOnly := range []bool{true, false} {
+		walk := declarations{100_000 + 16*len(arguments), costOnly}
+		if err := walk.check([]*jsonschema.Schema{schema}, arguments, "args"); err != nil {
+			return err
+		}
 	}
 	instance, err := jsonschema.UnmarshalJSON(bytes.NewReader(arguments))
 	if err != nil {
@@ -107,99 +113,4 @@ func explainFailure(e *jsonschema.ValidationError) error {
 	default:
 		return fmt.Errorf("%s breaks the schema's %q", place, strings.Join(k.KeywordPath(), "."))
 	}
-}
-
-// declarations looks for a member that no applicable schema declares. It meets
-// each pair of schema and value that validation would, so its budget bounds that too.
-type declarations struct{ budget int }
-
-// expand appends s and all that apply to the same value through it.
-func (d *declarations) expand(all []*jsonschema.Schema, s *jsonschema.Schema, depth int) []*jsonschema.Schema {
-	if s == nil || d.budget < 0 {
-		return all
-	}
-	if d.budget--; depth > maxNesting {
-		d.budget = -1
-	}
-	all = append(all, s)
-	through := slices.Concat([]*jsonschema.Schema{s.Ref, s.RecursiveRef, s.If, s.Then, s.Else}, s.AllOf, s.AnyOf, s.OneOf, slices.Collect(maps.Values(s.DependentSchemas)))
-	if s.DynamicRef != nil {
-		through = append(through, s.DynamicRef.Ref)
-	}
-	for _, next := range through {
-		all = d.expand(all, next, depth+1)
-	}
-	d.expand(nil, s.Not, depth+1) // it declares nothing, but takes time
-	return all
-}
-
-func (d *declarations) check(schemas []*jsonschema.Schema, v wire.Value, place string) error {
-	var all []*jsonschema.Schema
-	for _, s := range schemas {
-		all = d.expand(all, s, 0)
-	}
-	if d.budget < 0 {
-		return errKnotted
-	}
-	// A nested object is free-form unless it lists its members.
-	closed := place == "args" || slices.ContainsFunc(all, func(s *jsonschema.Schema) bool { return len(s.Properties) > 0 })
-	for quoted, member := range v.Members() {
-		key := quoted.Text()
-		declaring, open := memberSchemas(all, key)
-		if declaring == nil && closed && (!open || place == "args") {
-			return fmt.Errorf("the tool does not declare %s", shortName(place+"."+key))
-		}
-		if err := d.check(declaring, member, place+"."+shortName(key)); err != nil {
-			return err
-		}
-	}
-	index := 0
-	for element := range v.Elements() {
-		if err := d.check(elementSchemas(all, index), element, place+"["+strconv.Itoa(index)+"]"); err != nil {
-			return err
-		}
-		index++
-	}
-	return nil
-}
-
-// memberSchemas returns those that declare a member, and whether any says that other members may come.
-func memberSchemas(all []*jsonschema.Schema, key string) (declaring []*jsonschema.Schema, open bool) {
-	for _, s := range all {
-		before := len(declaring)
-		if property := s.Properties[key]; property != nil {
-			declaring = append(declaring, property)
-		}
-		for pattern, property := range s.PatternProperties {
-			if pattern.MatchString(key) {
-				declaring = append(declaring, property)
-			}
-		}
-		switch more := s.AdditionalProperties.(type) {
-		case bool:
-			open = open || more
-		case *jsonschema.Schema:
-			if open = true; len(declaring) == before && (more.Types != nil || more.Ref != nil || more.AnyOf != nil || more.OneOf != nil || more.AllOf != nil) {
-				declaring = append(declaring, more)
-			}
-		}
-	}
-	return declaring, open
-}
-
-func elementSchemas(all []*jsonschema.Schema, index int) (schemas []*jsonschema.Schema) {
-	for _, s := range all {
-		tuple, rest := s.PrefixItems, s.Items2020
-		switch items := s.Items.(type) {
-		case *jsonschema.Schema:
-			rest = items
-		case []*jsonschema.Schema:
-			tuple = items
-		}
-		if index < len(tuple) {
-			rest = tuple[index]
-		}
-		schemas = append(schemas, rest, s.Contains)
-	}
-	return schemas
 }

@@ -85,6 +85,9 @@ func (b Block) String() string {
 	for _, limit := range b.Limits {
 		parts = append(parts, fmt.Sprintf("%d a %s", limit.Max, limit.Window))
 	}
+	if b.ValidateArguments {
+		parts = append(parts, "validate")
+	}
 	return cmp.Or(strings.Join(parts, ", "), ruleAllow)
 }
 

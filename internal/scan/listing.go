@@ -59,6 +59,6 @@ func (l *Listing) AddPage(page wire.Value) error {
 	for tool := range tools.Elements() {
 		l.Tools = append(l.Tools, tool)
 	}
-	l.Incomplete = page.Peek("nextCursor").Given()
+	l.Incomplete = page.Peek("nextCursor").Text() != ""
 	return nil
 }

@@ -52,35 +52,46 @@ func everydayBlock(c risk.Category) Block {
 	return Block{Limits: RateLimit(string(c), everydayRates[c])}
 }
 
-func (p Preset) block(t *Tool) Block {
+func (r *Report) block(t *Tool) Block {
+	p := r.Preset
+	given, complete := givenCode(t)
 	switch {
 	case p == Everyday:
 		return everydayBlock(t.Category)
-	case p == ReadOnly && t.Category == risk.Read:
-		return Block{DenyIf: givenCode(t)}
+	case p == ReadOnly && t.Category == risk.Read && complete:
+		return Block{DenyIf: given}
 	case p == ReadOnly || t.Category == risk.Destructive:
 		return Block{Action: hide}
 	}
 	b := Block{Limits: RateLimit(t.Name, standardRates[t.Category]), ValidateArguments: p == Careful}
-	if t.Category == risk.Financial || p == Careful && t.Category == risk.Execute {
+	if p == Careful {
+		if err := policy.NewSchema(t.Definition.InputSchema).Fault(); err != nil {
+			b.ValidateArguments = false
+			r.warn("the arguments of %.80q are not validated, since that would deny every call: %v", t.Name, err)
+		}
+	}
+	if t.Category == risk.Financial || p == Careful && (t.Category == risk.Execute || !complete) {
 		b.Action = ask
 	} else if p == Careful {
-		b.RequireApprovalIf = givenCode(t)
+		b.RequireApprovalIf = given
 	}
 	return b
 }
 
-// givenCode returns entries that fire when a call has an argument which the server runs.
-func givenCode(t *Tool) (entries []Entry) {
+// givenCode returns entries that fire when a call has an argument which
+// the server runs, and whether a policy can name all of those.
+func givenCode(t *Tool) (entries []Entry, complete bool) {
+	complete = true
 	for _, a := range t.Arguments {
 		// What may be a string or a list is named both ways, and [*] on a string would deny.
 		whole, each := strings.CutSuffix(a.Name, "[*]")
 		covered := each && slices.Contains(t.Arguments, risk.Argument{Name: whole, Risk: a.Risk})
-		if path := ArgumentPath(a); (a.Risk == risk.Code || a.Risk == risk.Command) && nameable(path) && !covered {
+		if path := ArgumentPath(a); (a.Risk == risk.Code || a.Risk == risk.Command) && !covered {
+			complete = complete && nameable(path)
 			entries = append(entries, Entry{[]Condition{{Path: path, Op: "exists", Value: true}}})
 		}
 	}
-	return entries
+	return entries, complete
 }
 
 // ArgumentPath returns how a policy names an argument.
@@ -107,7 +118,7 @@ func (r *Report) recommend(listing Listing) {
 	}
 	for i := range r.Tools {
 		t := &r.Tools[i]
-		t.Recommended = r.Preset.block(t)
+		t.Recommended = r.block(t)
 		switch key, named := Key(t.Name); {
 		case r.Preset == Everyday:
 		case !named:

@@ -47,9 +47,12 @@ func Scan(server string, listing Listing, preset Preset) *Report {
 		}
 		tool := Tool{Name: definition.Name, Description: definition.Description, Assessment: risk.Assess(definition), Definition: definition}
 		if twin, twice := byName[tool.Name]; twice {
-			if r.warn("%.80q is listed more than once; the riskiest counts", tool.Name); rank(twin) <= rank(tool) {
-				continue
+			r.warn("%.80q is listed more than once; the riskiest counts", tool.Name)
+			if rank(twin) <= rank(tool) {
+				tool, twin = twin, tool
 			}
+			tool.Flags = append(tool.Flags, twin.Flags...)
+			tool.Arguments = append(tool.Arguments, slices.DeleteFunc(twin.Arguments, func(a risk.Argument) bool { return slices.Contains(tool.Arguments, a) })...)
 		}
 		byName[tool.Name] = tool
 	}

@@ -38,7 +38,8 @@ const sample = `[{"name":"get_user"},{"name":"delete_user"},{"name":"refund_paym
 func TestPresets(t *testing.T) {
 	for preset, want := range map[Preset]string{
 		Standard: "ask first: refund_payment; hide: delete_user; 10 a minute: run_shell; 30 a minute: set_breakpoint",
-		Careful:  "ask first: refund_payment; hide: delete_user; ask first, 10 a minute: run_shell; ask if given condition, 30 a minute: set_breakpoint",
+		Careful: "ask first, validate: refund_payment; hide: delete_user; ask first, 10 a minute, validate: run_shell; " +
+			"ask if given condition, 30 a minute, validate: set_breakpoint; validate: get_user",
 		ReadOnly: "hide: refund_payment, delete_user, run_shell, set_breakpoint",
 		Everyday: "ask first: refund_payment, delete_user; 300 a minute for all execute tools: run_shell; " +
 			"300 a minute for all write tools: set_breakpoint; 600 a minute for all read tools: get_user",
@@ -46,6 +47,15 @@ func TestPresets(t *testing.T) {
 		if got := strings.Join(scanOf(t, sample, preset).Summary(), "; "); got != want {
 			t.Errorf("%s gives\n%s, want\n%s", preset, got, want)
 		}
+	}
+}
+
+func TestWhatAPolicyCannotCheckIsNotPassedOver(t *testing.T) {
+	const list = `[{"name":"get_a","inputSchema":{"properties":{"s\u200b_script":{"type":"string"}}}},
+		{"name":"get_b","inputSchema":{"properties":{"mail":{"pattern":"(?!x)"}}}}]`
+	careful, readOnly := scanOf(t, list, Careful), scanOf(t, list, ReadOnly)
+	if got := fmt.Sprint(careful.Summary(), readOnly.Summary(), len(careful.Warnings)); got != "[ask first, validate: get_a] [hide: get_a] 1" {
+		t.Error(got)
 	}
 }
 
@@ -78,7 +88,7 @@ func TestEveryPolicyLoadsAndDoesWhatItsReportSays(t *testing.T) {
 func TestSavedLists(t *testing.T) {
 	for list, want := range map[string]string{
 		`{"jsonrpc":"2.0","id":1,"result":{"tools":[{"name":"get_a"}],"nextCursor":"x"}}` + "\n" + `{"tools":[{"name":"get_b"}]}`: "2 []",
-		`{"tools":[{"name":"get_a"}],"nextCursor":""}`:                                          "1 [the list has a nextCursor",
+		`{"tools":[{"name":"get_a"}],"nextCursor":"x"}`:                                         "1 [the list has a nextCursor",
 		`[null,{"name":7},{"name":"a","description":[],"inputSchema":"x","annotations":1}]`:     "1 [entry 1 is left out: it is null, not a tool entry 2",
 		`[{"name":"a","description":"Reads it."},{"name":"a","description":"Deletes it all."}]`: `1 ["a" is listed more than once`,
 	} {

@@ -90,7 +90,7 @@ func (a *app) scanCommand() *cobra.Command {
 	flags.Var(nameFlag{&o.name}, "name", "the server's name in the report (default: from its command, URL or file)")
 	flags.BoolVar(&o.asJSON, "json", false, "print the report as one object")
 	flags.BoolVarP(&o.yes, "yes", "y", false, "replace the policy file without asking")
-	o.sourceOptions.addFlags(cmd)
+	o.addFlags(cmd)
 	return cmd
 }
 

@@ -123,7 +123,7 @@ func (r *Report) recommend(listing Listing) {
 		case r.Preset == Everyday:
 		case !named:
 			t.Recommended = Block{Action: "deny"}
-			r.warn("the name %+.80q is too long or has invisible characters, so the policy leaves it to default: deny", t.Name)
+			r.warn("the name %+.80q is too long or too odd for a policy, which leaves it to default: deny", t.Name)
 		case t.Recommended.Action == hide:
 			d.Hide = append(d.Hide, key)
 		default:

@@ -107,16 +107,3 @@ func (r *Report) Summary() (lines []string) {
 	}
 	return lines
 }
-
-// Restrict hides the tools that a client's own filter leaves out. A nil only keeps all.
-func (r *Report) Restrict(only, exclude []string) {
-	for i := range r.Tools {
-		t := &r.Tools[i]
-		key, named := Key(t.Name)
-		if named && t.Recommended.Action != hide && (only != nil && !slices.Contains(only, t.Name) || slices.Contains(exclude, t.Name)) {
-			t.Recommended, t.Rule = Block{Action: hide}, "hide"
-			delete(r.Policy.Tools, key)
-			r.Policy.Hide = append(r.Policy.Hide, key)
-		}
-	}
-}

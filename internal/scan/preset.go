@@ -2,8 +2,10 @@ package scan
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/sluice/sluice/internal/policy"
 	"github.com/sluice/sluice/internal/risk"
@@ -52,7 +54,7 @@ func everydayBlock(c risk.Category) Block {
 	return Block{Limits: RateLimit(string(c), everydayRates[c])}
 }
 
-func (r *Report) block(t *Tool) Block {
+func (r *Report) block(t *Tool, schemaFault error) Block {
 	p := r.Preset
 	given, complete := givenCode(t)
 	switch {
@@ -64,11 +66,9 @@ func (r *Report) block(t *Tool) Block {
 		return Block{Action: hide}
 	}
 	b := Block{Limits: RateLimit(t.Name, standardRates[t.Category]), ValidateArguments: p == Careful}
-	if p == Careful {
-		if err := policy.NewSchema(t.Definition.InputSchema).Fault(); err != nil {
-			b.ValidateArguments = false
-			r.warn("the arguments of %.80q are not validated, since that would deny every call: %v", t.Name, err)
-		}
+	if schemaFault != nil {
+		b.ValidateArguments = false
+		r.warn("the arguments of %.80q are not validated, since that would deny every call: %v", t.Name, schemaFault)
 	}
 	if t.Category == risk.Financial || p == Careful && (t.Category == risk.Execute || !complete) {
 		b.Action = ask
@@ -102,6 +102,21 @@ func ArgumentPath(a risk.Argument) string {
 	return "args." + a.Name
 }
 
+// schemaFaults compiles each tool's schema, if the preset validates. That is most of a scan's work, so all cores share it.
+func (r *Report) schemaFaults() []error {
+	faults, cores := make([]error, len(r.Tools)), runtime.GOMAXPROCS(0)
+	var workers sync.WaitGroup
+	for first := 0; first < cores && r.Preset == Careful; first++ {
+		workers.Go(func() {
+			for i := first; i < len(faults); i += cores {
+				faults[i] = policy.NewSchema(r.Tools[i].Definition.InputSchema).Fault()
+			}
+		})
+	}
+	workers.Wait()
+	return faults
+}
+
 func (r *Report) recommend(listing Listing) {
 	d := &r.Policy
 	if *d = (Document{Version: "1", Default: "deny", Tools: map[string]Block{}}); r.Preset == Everyday {
@@ -116,9 +131,10 @@ func (r *Report) recommend(listing Listing) {
 	if listing.Prompts {
 		d.Prompts = &Access{Default: "allow"}
 	}
+	faults := r.schemaFaults()
 	for i := range r.Tools {
 		t := &r.Tools[i]
-		t.Recommended = r.block(t)
+		t.Recommended = r.block(t, faults[i])
 		switch key, named := Key(t.Name); {
 		case r.Preset == Everyday:
 		case !named:

@@ -70,6 +70,9 @@ func (d *definition) classify(t Tool) finding {
 			f = other
 		}
 	}
+	if !readOnly.True() {
+		raise(d.awaits())
+	}
 	raise(d.byChoices(f))
 	raise(d.byCode(f, readOnly.True()))
 	if f.category == Write || f.category == Execute || !f.found() {
@@ -91,6 +94,9 @@ func (d *definition) classify(t Tool) finding {
 // byWords weighs the name against the title and the description.
 func (d *definition) byWords(t Tool, readOnly bool) finding {
 	f := d.inName(d.name).from("Its name says")
+	if w, ok := d.measured(); ok {
+		f = finding{category: Read, verb: w, evidence: []string{w.text}, source: "Its name asks for", doubtful: true}
+	}
 	title := t.Title
 	if title == "" {
 		title = t.Annotations.Peek("title").Text()
@@ -118,9 +124,13 @@ func (d *definition) byWords(t Tool, readOnly bool) finding {
 			i == 0 && f.verb.base == "debug":
 			f = lead
 		}
-		if worst.worse(f) && d.overrules(worst, f, s, readOnly) {
+		if worst.worse(f) && (i == 0 && f.category == Read && worst.verb.removes() || d.overrules(worst, f, s, readOnly)) {
 			f = worst
 		}
+	}
+	// A topic alone is too little against an order that nothing explains.
+	if f.category == Read && f.doubtful && f.verb.has(topic) && len(d.sentences) > 0 && d.sentences[0].commanding() {
+		return finding{}
 	}
 	if readOnly && f.doubtful && (f.verb.has(faint) || f.verb.has(loose) && f.category == Write) && f.category != Financial && !d.prose.has(machine) {
 		return hint(Read, "readOnlyHint")
@@ -195,6 +205,9 @@ func (d *definition) byCode(sofar finding, readOnly bool) finding {
 			p.risk == Code && p.words.says("expression", "expr", "condition") && d.debugs() && !d.name.says("watch") ||
 			p.risk == Query && p.words.says("sql", "cypher") && sofar.verb.base == "query" && !readOnly && !d.prose.says("only", "readonly", "select")) {
 			return finding{category: Execute, evidence: []string{p.key}, source: "It requires the argument"}
+		}
+		if d.handsOver(p, sofar) {
+			return finding{category: Execute, evidence: []string{p.key}, source: "It takes the argument"}
 		}
 	}
 	if sofar.category != Write {

@@ -10,7 +10,7 @@ import (
 var lexiconText string
 
 // Traits are what the lexicon knows of a word.
-type traits uint32
+type traits uint64
 
 const (
 	verb   traits = 1 << iota
@@ -37,6 +37,13 @@ const (
 	joiner
 	preposition
 	negation
+	buyer
+	priced
+	storage
+	gauge
+	counted
+	asking
+	studying
 )
 
 var traitNames = map[string]traits{
@@ -45,10 +52,11 @@ var traitNames = map[string]traits{
 	"mover": mover, "money": money, "stake": stake, "market": market, "paperwork": paperwork,
 	"fleeting": fleeting, "running": running, "machine": machine, "driver": driver, "document": document,
 	"debugging": debugging, "filler": filler, "joiner": joiner, "preposition": preposition, "negation": negation,
+	"buyer": buyer, "priced": priced, "storage": storage, "gauge": gauge, "counted": counted, "asking": asking, "studying": studying,
 }
 
 // nounTraits are those that a word keeps in the plural.
-const nounTraits = money | stake | market | paperwork | fleeting | resettable | running | machine | document | debugging
+const nounTraits = money | stake | market | paperwork | fleeting | resettable | running | machine | document | debugging | priced | storage
 
 // A meaning is a word's entry in the lexicon.
 type meaning struct {
@@ -130,7 +138,7 @@ func (l lexicon) inflect(m meaning) {
 			l.words[form] = meaning{old.traits | m.traits&keep, m.category, m.base, e}
 		}
 	}
-	const verbTraits = verb | noun | faint | loose | mover | driver | halting
+	const verbTraits = verb | noun | faint | loose | mover | driver | halting | buyer | studying
 	stem, last := m.base[:len(m.base)-1], m.base[len(m.base)-1:]
 	switch {
 	case last == "y" && !strings.ContainsAny(stem[len(stem)-1:], "aeou"):

@@ -31,6 +31,14 @@ func (d *definition) judge(v word, object phrase) finding {
 		f.verb.traits &^= loose
 		return f
 	}
+	if w, ok := d.purchase(v, object); ok {
+		f.verb.traits &^= faint
+		return because(Financial, w)
+	}
+	if w, ok := object.with(storage); ok && v.base == "format" {
+		f.verb.traits &^= faint
+		return because(Destructive, w)
+	}
 	if v.has(mover) && !object.has(paperwork) {
 		if w, ok := object.with(money); ok {
 			return because(Financial, w)
@@ -162,6 +170,9 @@ func headVerb(name phrase) int {
 		case head > 0 && name[head].category == Write && w.category != Read && w.category != Write:
 			head = i
 		}
+		if secondDeed(name[head], name[head+1:]) {
+			return head + 1
+		}
 		if name[head].firm() {
 			break
 		}
@@ -189,6 +200,9 @@ func (d *definition) inSentence(s phrase, first bool) (lead, worst finding) {
 	if !first && (v.has(faint) || v.ending != endsInS && !s[:at].says("will") || v.has(noun) && at == 0 && v.base != "run") {
 		return lead, worst
 	}
+	if v.has(counted) && v.ending == bare && at+1 < len(s) && s[at+1].has(gauge) {
+		return lead, worst // "Drop rates of a boss"
+	}
 	lead = d.judge(v, s[at+1:].object())
 	worst = lead
 	for i := at + 1; i < len(s); i++ {
@@ -202,9 +216,9 @@ func (d *definition) inSentence(s phrase, first bool) (lead, worst finding) {
 		if v.category == Read && !listed && w.acts() && w.category != Read && w.firm() && i+1 < len(s) && (s[i+1].has(joiner) || s[i+1].after == ',' || s[i+1].after == '/') {
 			break // "Get buy and sell orders" lists kinds, not deeds
 		}
-		pronoun := i+1 < len(s) && s[i+1:i+2].says("it", "them", "the", "a", "an")
+		pronoun := i+1 < len(s) && s[i+1:i+2].says("it", "them", "the", "a", "an", "your")
 		if listed && w.has(verb) && (w.ending == v.ending || v.base == "manage") && (w.firm() || pronoun && !w.has(faint)) {
-			if f := d.judge(w, s[i+1:].object()); f.worse(worst) && !f.verb.has(loose) {
+			if f := d.judge(w, s[i+1:].object()); f.worse(worst) && (!f.verb.has(loose) || first && v.category == Read && pronoun && w.removes()) {
 				worst = f
 			}
 		}

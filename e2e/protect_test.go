@@ -180,7 +180,8 @@ func TestProtectARemoteServer(t *testing.T) {
 	requireWords(t, d.read(".claude.json"), `"SLUICE_HEADER_1": "Bearer opensesame"`)
 	requireWords(t, d.inspect(".claude.json", "open", "get_item", "id=seven"), "seven")
 	d.requireLog("get_item allowed ok")
-	d.sluice(0, "unprotect", "--yes")
+	d.save(".claude.json", strings.Replace(d.read(".claude.json"), `"SLUICE_WAS"`, `"NO_PROXY": "*", "SLUICE_WAS"`, 1))
+	requireWords(t, d.sluice(0, "unprotect", "--yes"), "open in Claude Code loses NO_PROXY")
 	d.requireOriginals()
 }
 
@@ -200,11 +201,12 @@ func TestProtectPutsNoPathOfThisMachineInGit(t *testing.T) {
 		git.Dir, git.Env = d.dir, d.env
 		must(git.Output())(t)
 	}
-	requireWords(t, d.sluice(0, "protect", "--project", "--yes"), "teammates need sluice on their PATH", "!Left alone")
-	requireWords(t, d.read("work/.mcp.json"), `"command": "sluice"`, `".sluice/local.yaml"`, "!"+d.dir)
-	requireWords(t, d.read("work/.vscode/mcp.json"), `"${workspaceFolder}/.sluice/local.yaml"`, "!"+d.dir)
-	requireWords(t, d.read("work/.gemini/settings.json"), `"../.sluice/sub.yaml"`, "!"+d.dir)
-	requireWords(t, d.read("work/.sluice/local.yaml"), "!"+d.dir)
+	requireWords(t, d.sluice(0, "protect", "--project", "--yes"), "teammates need sluice on their PATH", "Start Claude Code in ", "!Start VS Code", "!Left alone")
+	requireWords(t, d.read("work/.mcp.json"), `"command": "sluice"`, `".sluice/local-`, "!"+d.dir)
+	requireWords(t, d.read("work/.vscode/mcp.json"), `"${workspaceFolder}/.sluice/local-`, "!"+d.dir)
+	requireWords(t, d.read("work/.gemini/settings.json"), `"../.sluice/sub-`, "!"+d.dir)
+	policy := must(filepath.Glob(d.dir + "/work/.sluice/local-*.yaml"))(t)[0]
+	requireWords(t, string(must(os.ReadFile(policy))(t)), "!"+d.dir)
 	if n := strings.Count(d.read(".claude.json"), "--grant"); n != 1 {
 		t.Errorf("%d local servers are protected", n)
 	}
@@ -215,4 +217,32 @@ func TestProtectPutsNoPathOfThisMachineInGit(t *testing.T) {
 	d.sluice(0, "unprotect", "--yes")
 	d.sluice(0, "unprotect", "--yes", "--project")
 	d.requireOriginals()
+}
+
+func TestProtectUsesWholePathsWhereGitSharesNothing(t *testing.T) {
+	t.Parallel()
+	for _, inGit := range []bool{false, true} {
+		d := newDesk(t, map[string]string{"work/.gitignore": ".mcp.json\n", "work/.mcp.json": `{"mcpServers": {"a": {"command": "sdk-server", "args": ["get_item"]}}}`})
+		if inGit {
+			git := exec.Command("git", "init", "work")
+			git.Dir, git.Env = d.dir, d.env
+			must(git.Output())(t)
+		}
+		requireWords(t, d.sluice(0, "protect", "--project", "--yes"), "!Commit", "!Start Claude Code")
+		requireWords(t, d.read("work/.mcp.json"), d.dir+"/work/.sluice/a-")
+	}
+}
+
+func TestProtectLeavesAReadOnlyConfig(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, map[string]string{".claude.json": `{"mcpServers": {"a": {"command": "sdk-server", "args": ["get_item"]}}}`})
+	path := d.dir + "/.claude.json"
+	check(t, os.Chmod(path, 0o444))
+	requireWords(t, d.sluice(0, "protect", "--yes"), path+" is read-only", "!Starting")
+	d.requireOriginals()
+	check(t, os.Chmod(path, 0o644))
+	d.sluice(0, "protect", "--yes")
+	check(t, os.Chmod(path, 0o444))
+	requireWords(t, d.sluice(1, "unprotect", "--yes"), path+" is read-only", "Nothing was changed")
+	requireWords(t, d.read(".claude.json"), "--grant")
 }

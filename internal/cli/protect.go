@@ -97,12 +97,14 @@ func (p *plan) choose(install clients.Install) (candidates []candidate, servers 
 	for _, e := range p.entries {
 		target, err := e.Target()
 		c := candidate{Entry: e}
-		switch {
+		switch readOnly := e.File.ReadOnly(); {
 		case e.Guard != nil:
 			p.Servers = append(p.Servers, planned(e, alreadyProtected))
 			continue
 		case e.Disabled:
 			err = errors.New("it is disabled")
+		case readOnly != nil:
+			err = readOnly
 		case err == nil:
 			c.guard, c.policy, err = install.Guard(e, names[e])
 		}
@@ -149,6 +151,9 @@ func (p *plan) protect(change *clients.Change, c candidate) {
 	case c.guard.Sluice != "sluice":
 	case c.File.InProject():
 		p.note("The entries say plain sluice and use its default state folder. Commit .sluice/ with them; teammates need sluice on their PATH.")
+		if !strings.HasPrefix(c.guard.Policy, "${") {
+			p.note("Start " + c.File.Client.Name + " in " + c.Project + ", not in a subfolder: git shares its file, so the paths to its policies are relative.")
+		}
 	default:
 		p.note("Git tracks " + c.File.Path + ", so its entries say plain sluice, which must be on the client's PATH.")
 	}

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sluice/sluice/internal/clients"
 	"github.com/sluice/sluice/internal/scan"
 	"github.com/sluice/sluice/internal/transport"
 	"github.com/sluice/sluice/internal/visible"
@@ -29,7 +30,7 @@ func (o *protectOptions) askToStart(ctx context.Context, servers []*scanned) err
 	for _, s := range servers {
 		// A variable such as NODE_OPTIONS also decides what runs, so its name is shown.
 		shown := s.target.Masked()
-		rows = append(rows, []string{"  " + s.name, strings.Join(append(shown.Env, shown.Command...), " ") + shown.URL})
+		rows = append(rows, []string{"  " + s.name, strings.Join(append(shown.Env, clients.MaskedCommand(shown.Command)...), " ") + shown.URL})
 	}
 	fmt.Fprintln(o.stderr, "Sluice starts or connects to each server to list its tools. It calls none.")
 	if err := writeTable(o.stderr, rows); err != nil {

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/internal/clients"
+	"github.com/sluice/sluice/internal/visible"
 )
 
 func (a *app) unprotectCommand() *cobra.Command {
@@ -34,15 +36,25 @@ func (o *configOptions) unprotect(ctx context.Context) error {
 	for _, f := range p.files {
 		entries := slices.DeleteFunc(slices.Clone(p.entries), func(e *clients.Entry) bool { return e.File != f || e.Guard == nil })
 		change := f.Change()
-		change.Rewind(o.backups(p), entries)
+		readOnly := f.ReadOnly()
+		if readOnly == nil {
+			change.Rewind(o.backups(p), entries)
+		}
 		for _, e := range entries {
 			if e.ByHand() {
 				p.leave(e, errors.New("its sluice run was not written by protect; edit it in "+f.Path))
+			} else if readOnly != nil {
+				p.leave(e, readOnly)
+				stuck = errReported
 			} else if err := change.Unprotect(e); err != nil {
 				p.leave(e, errors.New(err.Error()+"; edit it in "+f.Path))
 				stuck = errReported
 			} else {
 				p.Servers = append(p.Servers, planned(e, unprotected))
+				if added := e.AddedVariables(); len(added) > 0 {
+					p.note(visible.Line(e.Key+" in "+f.Client.Name+" loses "+strings.Join(added, ", ")) +
+						": an entry with a URL takes no variables. Set them for the client itself; the backup keeps the old entry.")
+				}
 			}
 		}
 		p.include(change)

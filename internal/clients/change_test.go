@@ -151,3 +151,35 @@ func TestWriteRefusesAFileThatChanged(t *testing.T) {
 		t.Errorf("got %v, %s and %v", err, data, left)
 	}
 }
+
+func TestVariablesAddedToARemoteEntryAreNamedAndRemoved(t *testing.T) {
+	for _, c := range []struct{ file, text, old, edited string }{
+		{cursorFile, `{"mcpServers": {"a": {"url": "https://a.example"}}}`, `"SLUICE_WAS"`, `"HTTPS_PROXY": "p", "SLUICE_WAS"`},
+		{cursorFile, `{"mcpServers": {"a": {"url": "https://a.example", "headers": {"A": "1"}}}}`, `"url"}`, `"url", "HTTPS_PROXY": "p"}`},
+		{codexFile, "[mcp_servers.a]\nurl = 'https://a.example'\nbearer_token_env_var = \"SET\"\n", `["SET"]`, `["HTTPS_PROXY", "SET"]`},
+		{codexFile, "[mcp_servers.a]\nurl = 'https://a.example'\n", "\nargs", "\nenv_vars = ['HTTPS_PROXY']\nargs"},
+	} {
+		m := machineWith(t, map[string]string{c.file: c.text})
+		change := protectAll(t, m)
+		check(t, os.WriteFile(change.File.Path, []byte(strings.Replace(string(change.data), c.old, c.edited, 1)), 0o600))
+		if added := strings.Join(Find(m)[0].Entries[0].AddedVariables(), " "); added != "HTTPS_PROXY" {
+			t.Errorf("added to %s: %q", change.data, added)
+		}
+		if got := unprotectAll(t, m, Backups(t.TempDir())); got != c.text {
+			t.Errorf("got\n%s\nwant\n%s", got, c.text)
+		}
+	}
+}
+
+func TestShortSecretsAreMasked(t *testing.T) {
+	for _, args := range [][]string{{"--key", "zq1"}, {"--pat", "zq1"}, {"-p", "zq1"}, {"--key=zq1"}, {"--header", "X-Auth: zq1"}, {"--header=X-Auth: zq1"}} {
+		m := machineWith(t, map[string]string{cursorFile: `{"mcpServers": {"a": {"command": "npx", "args": ["x", ` + quote(args...) + `]}}}`})
+		shown := protectAll(t, m).Diff() + quote(MaskedCommand(append([]string{"npx", "x"}, args...))...)
+		if strings.Contains(shown, "zq1") {
+			t.Error(shown)
+		}
+	}
+	if shown := MaskedCommand([]string{"npx", "-y", "-p", "package"}); shown[3] != "package" {
+		t.Errorf("what will run is hidden in %q", shown)
+	}
+}

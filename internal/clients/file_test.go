@@ -82,3 +82,29 @@ func TestABrokenFileIsNamedWithoutItsText(t *testing.T) {
 		}
 	}
 }
+
+func TestAProjectsServerHasANameOfItsOwn(t *testing.T) {
+	name := func(folder, arg, token string) string {
+		text := fmt.Sprintf(`{"mcpServers": {"db": {"command": "x", "args": [%q, "--key", %q], "env": {"A": %[2]q}}}}`, arg, token)
+		m := machineWith(t, map[string]string{folder + "/.mcp.json": text, cursorFile: text})
+		m.Project = filepath.Join(m.Home, folder)
+		files := Find(m)
+		return Names(files)[files[1].Entries[0]]
+	}
+	first := name("shop", "a", "one")
+	if teammate := name("shop", "a", "two"); teammate != first || !strings.HasPrefix(first, "db-") {
+		t.Errorf("it is %s here and %s for a teammate", first, teammate)
+	}
+	if first == name("shop", "b", "one") || first == name("blog", "a", "one") {
+		t.Errorf("another server is also %s", first)
+	}
+}
+
+func TestOnlySluiceIsAGuard(t *testing.T) {
+	for program, want := range map[string]bool{"sluicebox-mcp": false, "/bin/sluice-mcp": false, "/bin/sluice": true, `C:\bin\Sluice.exe`: true} {
+		m := machineWith(t, map[string]string{cursorFile: fmt.Sprintf(`{"mcpServers": {"a": {"command": %q, "args": ["-c", "x.json"]}}}`, program)})
+		if got := len(Protected(Find(m))) == 1; got != want {
+			t.Errorf("%s is a guard: %t", program, got)
+		}
+	}
+}

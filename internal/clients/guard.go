@@ -53,7 +53,7 @@ func (e *Entry) readGuard() {
 	}
 	flag := func(name string) string { return cmp.Or(flagValues(own, name)...) }
 	g := &Guard{Sluice: program, Policy: cmp.Or(flag("-c"), flag("--config")), Name: flag("--name"), Grant: flag("--grant"), StateDir: flag("--state-dir")}
-	named := strings.HasPrefix(strings.ToLower(program[strings.LastIndexAny(program, `/\`)+1:]), "sluice")
+	named := slices.Contains([]string{"sluice", "sluice.exe", "sluice.cmd"}, strings.ToLower(program[strings.LastIndexAny(program, `/\`)+1:]))
 	if g.Policy == "" || !named && (own[0] != "run" || !slices.Contains(IDs(), g.Grant)) {
 		return
 	}

@@ -33,10 +33,10 @@ func (in Install) Guard(e *Entry, name string) (g Guard, policy string, err erro
 	g.Policy = policy
 
 	switch onPath := e.findsSluice(); {
+	case !e.File.shared():
 	case e.File.InProject() && onPath:
 		g.Sluice, g.StateDir = "sluice", ""
 		g.Policy, err = e.projectPath(policy)
-	case !e.File.shared():
 	case e.File.InProject():
 		err = fmt.Errorf("git shares its file, so the entry must say plain sluice, which is not on its PATH; add %s to that", filepath.Dir(in.Program))
 	default: // a file of the user's, in a repository of dotfiles

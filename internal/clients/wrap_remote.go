@@ -1,7 +1,9 @@
 package clients
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -40,8 +42,47 @@ func (d *draft) wrapRemote(e *Entry, g Guard) {
 	d.rename(d.at(s.urlKey), "command")
 }
 
+// AddedVariables names what the user has put in a protected remote entry's env
+// and env_vars. A URL has no place for them, so [Change.Unprotect] removes them.
+func (e *Entry) AddedVariables() (names []string) {
+	if e.Guard == nil || !e.Remote() {
+		return nil
+	}
+	n := e.File.root.at(e.path...)
+	names = addedToEnv(n)
+	if passed := n.at("env_vars"); passed != nil {
+		for _, item := range passed.children {
+			if name := cmp.Or(item.at("name").String(), item.text); name != e.server.bearerVariable {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+func addedToEnv(entry *node) (names []string) {
+	own := []string{urlVariable, wasVariable}
+	for _, header := range flagValues(entry.at("args").strings(), "--header") {
+		if _, variable, found := strings.Cut(header, ": "+fromEnv); found {
+			own = append(own, variable)
+		}
+	}
+	for _, member := range entry.at("env").members() {
+		if !slices.Contains(own, member.key) {
+			names = append(names, member.key)
+		}
+	}
+	return names
+}
+
 func (d *draft) unwrapRemote(e *Entry) {
 	s := e.server
+	for _, name := range addedToEnv(d.at()) {
+		d.remove(d.at("env"), d.at("env", name))
+	}
+	if s.bearerVariable == "" && d.at("env_vars") != nil {
+		d.remove(d.at(), d.at("env_vars"))
+	}
 	for _, header := range flagValues(d.at("args").strings(), "--header") {
 		if strings.HasPrefix(header, bearerHeader) {
 			d.set(d.at("env_vars"), quote(s.bearerVariable))

@@ -11,8 +11,19 @@ import (
 
 var errChanged = errors.New("it has changed since it was read; run this again, with its client closed if it keeps happening")
 
+// ReadOnly returns an error if the file's mode says not to change it, which a rename would not heed.
+func (f *File) ReadOnly() error {
+	if info, err := os.Stat(f.Path); err == nil && info.Mode().Perm()&0o200 == 0 {
+		return fmt.Errorf("%s is read-only; make it writable, and run this again", f.Path)
+	}
+	return nil
+}
+
 // Write replaces the file, through any symbolic link, unless it has changed since it was read.
 func (c *Change) Write() error {
+	if err := c.File.ReadOnly(); err != nil {
+		return err
+	}
 	path, err := filepath.EvalSymlinks(c.File.Path)
 	if err != nil {
 		return err

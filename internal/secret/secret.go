@@ -37,7 +37,7 @@ func IsName(name string) bool {
 
 // IsFlag reports whether a word of a command line is a flag that a credential follows.
 func IsFlag(word string) bool {
-	return strings.HasPrefix(word, "-") && !strings.ContainsAny(word, "= \n") && IsName(word)
+	return strings.HasPrefix(word, "-") && !strings.ContainsAny(word, "= \n") && (IsName(word) || word == "--key" || word == "--pat")
 }
 
 // A pattern finds one shape of secret: its first group, or else the whole match.

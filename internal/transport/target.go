@@ -102,7 +102,13 @@ func (t Target) Secrets() secret.Known {
 		_, value, _ := strings.Cut(setting, "=")
 		known = known.With(value)
 	}
-	for _, line := range t.Headers {
+	headers := slices.Clone(t.Headers)
+	for i := 1; i < len(t.Command); i++ {
+		if flag := t.Command[i-1]; flag == "--header" || flag == "--headers" || flag == "-H" { // as a bridge to a URL takes them
+			headers = append(headers, t.Command[i])
+		}
+	}
+	for _, line := range headers {
 		_, value, _ := strings.Cut(line, ":")
 		_, credential, _ := strings.Cut(strings.TrimSpace(value), " ") // after Bearer
 		known = known.With(strings.TrimSpace(value), credential)

@@ -23,3 +23,10 @@ func TestMaskedShowsNoCredential(t *testing.T) {
 		}
 	}
 }
+
+func TestShortSecretsBehindFlagsAreMasked(t *testing.T) {
+	shown := Target{Command: []string{"bridge", "--key", "abc", "--pat", "def", "--header", "X-Auth: tenletters"}}.Masked()
+	if got := strings.Join(shown.Command, " "); got != "bridge --key [masked] --pat [masked] --header X-Auth: [masked]" {
+		t.Error(got)
+	}
+}

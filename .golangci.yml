@@ -119,6 +119,11 @@ linters:
           files: ["**/internal/gateway/**", "!$test"]
           deny: *rest
           allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, *store, *transport, *identity, *notice, *gate, *hub, *scan, *site, *clients, &admin "github.com/sluice/sluice/internal/admin$"]
+        debugger:
+          list-mode: lax
+          files: ["**/internal/debugger/**", "!$test"]
+          deny: *rest
+          allow: [*proc, github.com/sluice/sluice/internal/debugger/]
 
 formatters:
   enable: [gofmt, goimports]

@@ -1,0 +1,276 @@
+package session
+
+import (
+	"context"
+	"errors"
+)
+
+// A Backend is one kind of debugger.
+type Backend interface {
+	// Probe says whether it works on this machine. It is quick, and safe for concurrent use.
+	Probe(context.Context) Availability
+	// Open starts the debugger and readies the target, which runs none of its own
+	// code before [Debugger.Start]. ctx bounds only the opening. After an error
+	// nothing is left running.
+	Open(ctx context.Context, target Target, events Events) (Debugger, error)
+}
+
+// A Recorder is a Backend that can record a run, for a [Replay] target.
+type Recorder interface {
+	Backend
+	// Record runs a launch target to its end, or until ctx is done.
+	Record(ctx context.Context, target Target, output func(text string)) (Recording, error)
+	// Close ends what keeps recordings alive, and removes what nobody can replay afterwards.
+	Close()
+}
+
+// A Recording is a run that can be replayed.
+type Recording struct {
+	Dir      string `json:"trace_dir"`
+	Engine   string `json:"engine"`
+	ExitCode *int   `json:"exit_code,omitzero"`
+	Note     string `json:"note,omitzero"`
+}
+
+// Availability is whether a Backend works here.
+type Availability struct {
+	Works   bool   `json:"works"`
+	Path    string `json:"path,omitzero"`
+	Version string `json:"version,omitzero"`
+	Note    string `json:"note,omitzero"`    // why it does not work, or a limit of it
+	Install string `json:"install,omitzero"` // the command that gets it on this system
+}
+
+// A Mode is how a session begins.
+type Mode string
+
+// The modes.
+const (
+	Launch Mode = "launch"
+	Attach Mode = "attach"
+	Core   Mode = "core"
+	Replay Mode = "replay"
+)
+
+// A Target is what to debug. Each of its texts is data, whatever quotes, line
+// ends or leading dashes it has, and none has a NUL. Paths are absolute.
+type Target struct {
+	Mode Mode
+
+	Program     string // a file; for Go also a package's folder. Optional for Attach and Core.
+	Module      string // for Python, in place of Program
+	Interpreter string // for Python or Node.js; empty to find one
+	Args        []string
+	Dir         string   // never empty: the program's working folder, and the local project
+	Env         []string // NAME=VALUE, on top of this process's
+
+	StopOnEntry     bool // at the first line of the program's own code
+	StopOnException bool // that nothing catches
+
+	PID  int // to attach to; or else
+	Host string
+	Port int
+
+	CoreFile string
+	Trace    string // a [Recording]'s Dir; empty for the latest
+}
+
+// A Debugger drives one target. Its methods are safe for concurrent use, return
+// when their ctx is done, and give errors that say what to do next. Files are
+// named as the target has them: the session maps paths.
+//
+// Only the members and parameters that are called expressions may be evaluated.
+type Debugger interface {
+	// Start follows the first breakpoints. It lets a launched or attached target
+	// run, and reports a core file or a replay as stopped.
+	Start(context.Context) error
+
+	// SetBreakpoint and RemoveBreakpoint also work while the target runs.
+	SetBreakpoint(context.Context, Breakpoint) (Binding, error)
+	RemoveBreakpoint(ctx context.Context, id int) error
+
+	// Move returns once the target is on its way. Exactly one Stopped or Exited follows, perhaps before it returns.
+	Move(context.Context, Move) error
+	// Pause asks a running target to stop, in a thread of the program's own if it can.
+	Pause(context.Context) error
+
+	Threads(context.Context) ([]Thread, error)
+	// Stack returns up to count frames, from the index start; 0 is the innermost.
+	Stack(ctx context.Context, thread, start, count int) ([]Frame, error)
+	// Variables returns the variables of a frame. Locals include the arguments.
+	Variables(ctx context.Context, at Place, scope Scope) ([]Variable, error)
+	// Children returns up to count parts of a variable, from the index start.
+	Children(ctx context.Context, reference, start, count int) ([]Variable, error)
+	// Files returns the source files of the debugged program, as far as they are known. It also works while the target runs.
+	Files(context.Context) ([]string, error)
+
+	Evaluate(ctx context.Context, at Place, expression string) (Variable, error)
+	// Assign gives the variable or other place that one expression names the value of another.
+	Assign(ctx context.Context, at Place, nameExpression, valueExpression string) (Variable, error)
+
+	// Close ends what was launched, with all its descendants. What was attached to
+	// loses its breakpoints and runs on. It takes a few seconds at most, even with
+	// a debugger that hangs, and may be called more than once.
+	Close()
+}
+
+// A Machine is a Debugger that sees below the source.
+type Machine interface {
+	Memory(ctx context.Context, address uint64, count int) ([]byte, error)
+	Registers(ctx context.Context, at Place) ([]Variable, error)
+	// Disassemble starts at the named function, else at address, else where the frame is.
+	Disassemble(ctx context.Context, at Place, function string, address uint64, count int) ([]Instruction, error)
+}
+
+// A Console is a Debugger that has a command language.
+type Console interface {
+	// Command runs one command, and returns what it printed. If it sets the target going, Running tells.
+	Command(ctx context.Context, at Place, expression string) (string, error)
+}
+
+// An Engine is a Debugger that runs on one of several engines, such as rr.
+type Engine interface{ Engine() string }
+
+// ErrUnsupported is wrapped by the error for what a debugger cannot do.
+var ErrUnsupported = errors.New("this debugger cannot do that")
+
+// Events hears from a Debugger, on any goroutine. No method blocks, or calls the Debugger.
+type Events interface {
+	Stopped(Stop)
+	// Running is for a target that goes on other than by Start or Move.
+	Running()
+	// Output is the program's stdout and stderr. All that came before a stop is given before it, as far as can be.
+	Output(text string)
+	// Bound tells of a breakpoint that has bound, or moved, after it was set.
+	Bound(id int, to Binding)
+	// Exited has a nil code where none is known.
+	Exited(code *int)
+	// Died says that the debugger has ended by itself, and why.
+	Died(error)
+}
+
+// A Stop is why the target stands still.
+type Stop struct {
+	Thread int
+	Reason Reason
+	Detail string // such as the exception, the signal, a watched value before and after, or a returned value
+}
+
+// A Reason is a kind of stop.
+type Reason string
+
+// The reasons.
+const (
+	AtEntry      Reason = "entry"
+	AtBreakpoint Reason = "breakpoint"
+	AtWatchpoint Reason = "watchpoint"
+	Stepped      Reason = "step"
+	Paused       Reason = "pause"
+	Raised       Reason = "exception"
+	Signalled    Reason = "signal"
+	HistoryStart Reason = "start_of_history"
+	HistoryEnd   Reason = "end_of_history"
+)
+
+// A Breakpoint has one of a File and Line, a Function, an Address, a Variable and a Location.
+type Breakpoint struct {
+	ID       int // the session's
+	File     string
+	Line     int
+	Function string // a plain name: main, pkg.(*T).Method, ns::f
+	Address  uint64
+	Variable string // to watch; a plain name, perhaps with members: a.b
+	Access   Access // of a watch
+	At       Place  // in which Variable, or a watched expression, is looked up
+	HitCount int    // stop from this hit on; 0 for every one
+
+	// Expressions.
+	Location     string // in the debugger's own syntax; with an Access, an expression to watch
+	Condition    string
+	HitCondition string
+	LogMessage   string // with {expressions}; it is printed, and the target does not stop
+}
+
+// Access is what a watch stops at.
+type Access string
+
+// The kinds of access. A breakpoint that is no watch has none.
+const (
+	OnWrite  Access = "write"
+	OnRead   Access = "read"
+	OnAccess Access = "access"
+)
+
+// A Binding is where a breakpoint has landed.
+type Binding struct {
+	Bound   bool
+	File    string
+	Line    int
+	Message string // such as why it has not
+}
+
+// A Move is one way to set the target going.
+type Move struct {
+	Kind    MoveKind
+	Thread  int
+	Reverse bool
+}
+
+// A MoveKind is how far a Move goes.
+type MoveKind string
+
+// The kinds of move.
+const (
+	Resume          MoveKind = "resume"
+	StepOver        MoveKind = "over"
+	StepInto        MoveKind = "into"
+	StepOut         MoveKind = "out"
+	StepInstruction MoveKind = "instruction"
+	NextInstruction MoveKind = "instruction_over"
+)
+
+// A Thread has a positive id that is unique in its session, across processes too.
+type Thread struct {
+	ID   int    `json:"id"`
+	Name string `json:"name"`
+}
+
+// A Place is a frame of a stopped thread, by its index.
+type Place struct{ Thread, Frame int }
+
+// A Frame is one call on a stack.
+type Frame struct {
+	Function string `json:"function"`
+	File     string `json:"file,omitzero"` // absolute; empty where there is no source
+	Line     int    `json:"line,omitzero"`
+	Address  string `json:"address,omitzero"` // in hex, where there is no source
+}
+
+// A Scope is a set of a frame's variables.
+type Scope string
+
+// The scopes.
+const (
+	Locals    Scope = "locals"
+	Arguments Scope = "arguments"
+	Globals   Scope = "globals"
+)
+
+// A Variable is a named value. A debugger gives at least the first [MaxValue] bytes of a text, where it can.
+type Variable struct {
+	Name      string `json:"name"`
+	Value     string `json:"value"`
+	Type      string `json:"type,omitzero"`
+	Reference int    `json:"reference,omitzero"` // to its children, until the target moves; 0 if it has none
+}
+
+// MaxValue is the most of one value that can be paged through.
+const MaxValue = 1 << 20
+
+// An Instruction is one of the machine's.
+type Instruction struct {
+	Address string `json:"address"`
+	Text    string `json:"text"`
+	Symbol  string `json:"symbol,omitzero"`
+	Line    int    `json:"line,omitzero"`
+}

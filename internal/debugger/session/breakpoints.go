@@ -1,0 +1,202 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// No debugger reads these as more than a name. They have no space, which could
+// start a condition, and no operator, which C++ could overload.
+var (
+	plainVariable = regexp.MustCompile(`^[\pL_][\pL\pN_]*((\.|::)[\pL_][\pL\pN_]*)*$`)
+	plainFunction = regexp.MustCompile(`^([\w.-]+/)*[\pL_][\pL\pN_]*(\.\(\*[\pL_][\pL\pN_]*\)\.[\pL_][\pL\pN_]*)?((\.|::~?)[\pL_][\pL\pN_]*)*$`)
+)
+
+// IsVariable reports whether text is a plain name, perhaps with members: a.b.
+func IsVariable(text string) bool { return len(text) < 512 && plainVariable.MatchString(text) }
+
+// IsFunction reports whether text is the plain name of a function.
+func IsFunction(text string) bool { return len(text) < 512 && plainFunction.MatchString(text) }
+
+func notPlain(what, text, example string) error {
+	return fmt.Errorf("the %s %.80q is not a plain name such as %s; this tool evaluates nothing", what, text, example)
+}
+
+// A Placed is a breakpoint, and where it has landed.
+type Placed struct {
+	ID        int    `json:"id"`
+	Bound     bool   `json:"bound"`
+	File      string `json:"file,omitzero"`
+	Line      int    `json:"line,omitzero"`
+	Function  string `json:"function,omitzero"`
+	Variable  string `json:"variable,omitzero"`
+	HitCount  int    `json:"hit_count,omitzero"`
+	Condition string `json:"condition,omitzero"`
+	Message   string `json:"message,omitzero"`
+
+	Asked     Breakpoint `json:"-"` // with its file as the caller has it
+	temporary bool
+	set       bool // in the present debugger
+	rebound   bool // an event has said more than the reply to come
+}
+
+// bind needs s.mu.
+func (b *Placed) bind(s *Session, to Binding) {
+	b.Bound, b.Message = to.Bound, clip(to.Message, longLine)
+	if to.Bound && to.Line > 0 {
+		if b.Line = to.Line; to.File != "" {
+			b.File = s.toLocal(to.File)
+		}
+	}
+	switch asked := b.Asked.Line; {
+	case !to.Bound:
+		b.Message = cmp.Or(b.Message, "it has not bound: no code is loaded for that place")
+	case asked > 0 && b.Line != asked:
+		b.Message = fmt.Sprintf("line %d has no code, so it bound at line %d", asked, b.Line)
+	}
+}
+
+func (b Breakpoint) check() error {
+	places := slices.DeleteFunc([]bool{b.File != "", b.Function != "", b.Address != 0, b.Variable != "", b.Location != ""}, func(given bool) bool { return !given })
+	switch {
+	case len(places) != 1 || b.File == "" && b.Line != 0:
+		return errors.New("give either a file and a line, or a function")
+	case b.File != "" && (b.Line < 1 || b.Line > 1<<30):
+		return fmt.Errorf("there is no line %d; lines count from 1", b.Line)
+	case hasNUL(b.File):
+		return errors.New("a file's name cannot hold a NUL")
+	case b.Function != "" && !IsFunction(b.Function):
+		return notPlain("function", b.Function, "main, Shop::add or main.(*Shop).Add")
+	case b.Variable != "" && !IsVariable(b.Variable):
+		return notPlain("variable", b.Variable, "total or account.balance")
+	}
+	return nil
+}
+
+const maxBreakpoints = 1000
+
+// SetBreakpoint adds a breakpoint, whose file is a local one. A temporary one goes once it is hit.
+func (s *Session) SetBreakpoint(ctx context.Context, b Breakpoint, temporary bool) (Placed, error) {
+	if err := b.check(); err != nil {
+		return Placed{}, err
+	}
+	if b.File != "" {
+		b.File = s.locate(ctx, b.File)
+		if lines, err := readLines(b.File); err == nil && s.owns(ctx, b.File) && b.Line > len(lines) {
+			return Placed{}, fmt.Errorf("%q ends at line %d; choose a line with code", b.File, len(lines))
+		}
+	}
+	s.editing.Lock()
+	defer s.editing.Unlock()
+	s.mu.Lock()
+	if len(s.breakpoints) >= maxBreakpoints {
+		s.mu.Unlock()
+		return Placed{}, fmt.Errorf("the limit of %d breakpoints is reached; remove some", maxBreakpoints)
+	}
+	s.lastID++
+	b.ID, b.At = s.lastID, s.selected
+	placed := &Placed{
+		ID: b.ID, File: b.File, Line: b.Line, Function: b.Function, Variable: b.Variable, HitCount: b.HitCount, Condition: b.Condition,
+		Message: "it binds when the program starts", Asked: b, temporary: temporary,
+	}
+	s.breakpoints = append(s.breakpoints, placed)
+	s.mu.Unlock()
+	err := s.place(ctx, placed)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err != nil {
+		s.breakpoints = slices.DeleteFunc(s.breakpoints, func(other *Placed) bool { return other == placed })
+	}
+	return *placed, err
+}
+
+// place sets a breakpoint in the debugger, if there is one. It needs s.editing.
+func (s *Session) place(ctx context.Context, placed *Placed) error {
+	b := placed.Asked
+	if b.File != "" {
+		s.inferFrom(ctx, b.File)
+	}
+	s.mu.Lock()
+	d, err := s.inState(Ready, Running, Stopped)
+	b.File, placed.rebound = s.toTarget(b.File), false
+	later := b.Access == "" && s.died == nil && !s.ended // it can wait for the next run
+	if s.mu.Unlock(); err != nil && !later {
+		return err
+	} else if d == nil {
+		return nil
+	}
+	binding, err := d.SetBreakpoint(ctx, b)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if placed.set = err == nil; placed.set && !placed.rebound {
+		placed.bind(s, binding)
+	}
+	return err
+}
+
+// placeAll sets all breakpoints anew.
+func (s *Session) placeAll(ctx context.Context) {
+	s.editing.Lock()
+	defer s.editing.Unlock()
+	s.mu.Lock()
+	all, d := slices.Clone(s.breakpoints), s.debugger
+	s.mu.Unlock()
+	for _, b := range all {
+		var err error
+		if b.set && d != nil {
+			err = d.RemoveBreakpoint(ctx, b.ID)
+		}
+		if err = cmp.Or(err, s.place(ctx, b)); err != nil {
+			s.mu.Lock()
+			b.Bound, b.Message = false, err.Error()
+			s.mu.Unlock()
+		}
+	}
+}
+
+// Breakpoints returns the session's breakpoints, oldest first.
+func (s *Session) Breakpoints() []Placed {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	all := make([]Placed, len(s.breakpoints))
+	for i, b := range s.breakpoints {
+		all[i] = *b
+	}
+	return all
+}
+
+// RemoveBreakpoint removes one by its id.
+func (s *Session) RemoveBreakpoint(ctx context.Context, id int) error {
+	var ids []string
+	for _, b := range s.Breakpoints() {
+		if ids = append(ids, fmt.Sprint(b.ID)); b.ID == id {
+			return s.RemoveBreakpoints(ctx, func(b Placed) bool { return b.ID == id })
+		}
+	}
+	return fmt.Errorf("there is no breakpoint %d; the session has: %.200s", id, cmp.Or(strings.Join(ids, ", "), "none"))
+}
+
+// RemoveBreakpoints removes those that match.
+func (s *Session) RemoveBreakpoints(ctx context.Context, match func(Placed) bool) error {
+	s.editing.Lock()
+	defer s.editing.Unlock()
+	for _, b := range s.Breakpoints() {
+		if !match(b) {
+			continue
+		}
+		if d, _ := s.debuggerIn(Ready, Running, Stopped); d != nil && b.set {
+			if err := d.RemoveBreakpoint(ctx, b.ID); err != nil {
+				return err
+			}
+		}
+		s.mu.Lock()
+		s.breakpoints = slices.DeleteFunc(s.breakpoints, func(other *Placed) bool { return other.ID == b.ID })
+		s.mu.Unlock()
+	}
+	return nil
+}

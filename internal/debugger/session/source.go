@@ -1,0 +1,83 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+const (
+	maxSource = 16 << 20
+	longLine  = 500 // bytes of one line of source or output
+	maxLines  = 400
+)
+
+// A Line is a line of source.
+type Line struct {
+	Number int    `json:"line"`
+	Text   string `json:"text"`
+}
+
+func readLines(file string) ([]string, error) {
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > maxSource {
+		return nil, fmt.Errorf("the source %q is not on this machine, or is too large; for a target elsewhere, attach with path mappings", file)
+	}
+	text, err := os.ReadFile(file)
+	return strings.Split(strings.TrimSuffix(strings.TrimPrefix(string(text), "\ufeff"), "\n"), "\n"), err
+}
+
+func excerpt(lines []string, first, count, width int) (part []Line) {
+	for n := max(first, 1); n < first+count && n <= len(lines); n++ {
+		part = append(part, Line{n, clip(strings.TrimSuffix(lines[n-1], "\r"), width)})
+	}
+	return part
+}
+
+// owns reports whether a local file is one of the debugged program's. A breakpoint's file is not thereby one.
+func (s *Session) owns(ctx context.Context, file string) bool {
+	s.mu.Lock()
+	known := s.shown[file] || file == s.target.Program && byExtension[filepath.Ext(file)] != ""
+	if s.mu.Unlock(); known {
+		return true
+	}
+	files := s.targetFiles(ctx)
+	resolved, _ := filepath.EvalSymlinks(file) // one that is not there has no other name
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.ContainsFunc(files, func(own string) bool { own = filepath.Clean(s.toLocal(own)); return own == file || own == resolved })
+}
+
+// A Listing is a part of a source file.
+type Listing struct {
+	File  string `json:"file"`
+	Lines []Line `json:"lines"`
+	Total int    `json:"total_lines"`
+}
+
+// Source returns count lines around a line of one of the program's own files.
+// With no file, it is that of the selected frame, and with no line too, its line.
+func (s *Session) Source(ctx context.Context, file string, line, count int) (Listing, error) {
+	if file == "" {
+		frame, err := s.Frame(ctx, s.Selected())
+		if err != nil {
+			return Listing{}, err
+		} else if frame.File == "" {
+			return Listing{}, errors.New("this frame has no source; choose another, or build the program with debug information (-g)")
+		}
+		if file = frame.File; line == 0 {
+			line = frame.Line
+		}
+	}
+	if file = s.locate(ctx, file); !s.owns(ctx, file) {
+		return Listing{}, fmt.Errorf("%.200q is not one of the debugged program's files, or is not loaded yet; only those can be read", file)
+	}
+	lines, err := readLines(file)
+	if count = min(count, maxLines); err == nil && line > len(lines) {
+		err = fmt.Errorf("%q ends at line %d", file, len(lines))
+	}
+	return Listing{file, excerpt(lines, max(line-count/2, 1), count, longLine), len(lines)}, err
+}

@@ -58,10 +58,11 @@ type Config struct {
 // A Gate stands between one grant and one server. It is safe for concurrent use.
 type Gate struct {
 	Config
-	policy atomic.Pointer[policy.Policy]
-	rounds rounds
-	board  pinboard
-	shared catalog // of the sessions that are one request each
+	policy   atomic.Pointer[policy.Policy]
+	warnedOf atomic.Pointer[policy.Policy] // the last that was found to deny nearly all
+	rounds   rounds
+	board    pinboard
+	shared   catalog // of the sessions that are one request each
 
 	mu       sync.Mutex
 	sessions map[*Session]struct{}

@@ -23,6 +23,7 @@ func (s *Session) filterList(p *policy.Policy, r *request, page wire.Value) (wir
 		if err := s.noteTools(p, r, page); err != nil || r.own != nil {
 			return nil, err
 		}
+		s.warnIfNarrow(p, r, page)
 	}
 	restricted := true
 	switch {

@@ -31,6 +31,7 @@ type Session struct {
 	outflow sync.Mutex // orders the server's messages and the gate's own notices
 	offered listSet    // the lists of which a client without subscriptions hears
 	walks   walks
+	census  census
 	catalog *catalog
 
 	mu        sync.Mutex // guards the rest, and the batches

@@ -96,10 +96,18 @@ func (p *Policy) Lists(call Call) bool {
 	if _, denied := p.checkDefinition(call); denied || p.hiddenBy(call.Tool, blocks) != nil {
 		return false
 	}
-	alwaysFires := func(b *block) bool {
+	return !p.hideDenied || !p.deniesAll(blocks, listing)
+}
+
+// AlwaysDenies reports whether a call's tool is denied whatever its arguments.
+func (p *Policy) AlwaysDenies(call Call) bool {
+	return !p.Lists(call) || p.deniesAll(p.match(nil, call.Tool, call.Definition))
+}
+
+func (p *Policy) deniesAll(blocks []*block, listing *Rule) bool {
+	return p.deniedBy(blocks, listing) != nil || slices.ContainsFunc(blocks, func(b *block) bool {
 		return slices.ContainsFunc(b.denyIf, func(e *entry) bool { return len(e.conditions) == 0 })
-	}
-	return !p.hideDenied || p.deniedBy(blocks, listing) == nil && !slices.ContainsFunc(blocks, alwaysFires)
+	})
 }
 
 // HidesTools reports whether any tool can be left out of tools/list.

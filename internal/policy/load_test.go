@@ -188,7 +188,7 @@ func TestWarnings(t *testing.T) {
 func examples(tb testing.TB) map[string][]byte {
 	tb.Helper()
 	files := map[string][]byte{}
-	for _, pattern := range []string{"*.yaml", "*/*.json", "*.json"} {
+	for _, pattern := range []string{"*.yaml", "*/*.yaml", "*.json"} {
 		paths, _ := filepath.Glob("../../examples/" + pattern)
 		for _, path := range paths {
 			data, err := os.ReadFile(path)

@@ -1,0 +1,66 @@
+package inspector
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"syscall"
+
+	"github.com/sluice/sluice/internal/debugger/session"
+	"github.com/sluice/sluice/internal/proc"
+)
+
+const inspectFlag = "--inspect-brk=127.0.0.1:0"
+
+// settleIn runs before the program's first line. A forked child would inherit the flag and wait for
+// a debugger for ever. Output that is not written at once piles up in a busy loop, and is missing at a stop.
+const settleIn = `process.execArgv = process.execArgv.filter(flag => flag !== "` + inspectFlag + `");
+process.stdout._handle?.setBlocking?.(true);
+process.stderr._handle?.setBlocking?.(true);`
+
+// A program is a Node that was launched.
+type program struct {
+	*proc.Child
+	stderr *chatter
+	stdout *relay
+}
+
+func (d *debugger) launch(ctx context.Context) error {
+	t := d.target
+	if t.Program == "" {
+		return fmt.Errorf("%w: Node.js runs a file, not a module; give the script as program", session.ErrUnsupported)
+	}
+	if _, err := os.Stat(t.Program); err != nil {
+		return fmt.Errorf("cannot find the program: %w; give the path of a script", err)
+	}
+	stderr := &chatter{output: d.events.Output, listening: make(chan string, 1)}
+	child, err := proc.Start(proc.Spec{
+		Args:   append([]string{cmp.Or(t.Interpreter, "node"), inspectFlag, "--", t.Program}, t.Args...),
+		Env:    append(os.Environ(), t.Env...),
+		Dir:    t.Dir,
+		Stderr: stderr,
+	})
+	if err != nil {
+		return fmt.Errorf("%w; to install Node.js: %s", err, install())
+	}
+	_ = child.Stdin.Close() // nothing was written
+	d.program = &program{child, stderr, startRelay(child.Stdout, d.events.Output)}
+	select {
+	case url := <-stderr.listening:
+		d.conn, err = dial(ctx, url)
+		return err
+	case <-child.Done():
+		return fmt.Errorf("node ended before its inspector listened (%s): %s; check the interpreter and NODE_OPTIONS", child.State(), child.StderrTail())
+	case <-ctx.Done():
+		return fmt.Errorf("node's inspector has not started; check that the interpreter is Node.js: %w", ctx.Err())
+	}
+}
+
+// exitCode may be called once Done is closed. A signal counts as it does in a shell.
+func (p *program) exitCode() *int {
+	if status, ok := p.State().Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return new(128 + int(status.Signal()))
+	}
+	return new(p.State().ExitCode())
+}

@@ -143,7 +143,7 @@ func (d *debugger) place(ctx context.Context, b *breakpoint, s *script, at posit
 	case !b.binding.Bound:
 		landed := sourceLine{s.file, r.Locations[0].Line + 1}
 		if mapped {
-			landed, _ = d.original(r.Locations[0])
+			landed, _ = d.original(r.Locations[0].location)
 		}
 		b.binding = session.Binding{Bound: true, File: landed.file, Line: landed.line}
 	}

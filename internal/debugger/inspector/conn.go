@@ -105,7 +105,7 @@ func (c *conn) deliver(m *message) bool {
 			return true
 		}
 		c.scripts = append(c.scripts, &s)
-	case "Debugger.paused", "Debugger.resumed", "NodeRuntime.waitingForDisconnect":
+	case "Debugger.paused", "Debugger.resumed", "NodeWorker.attachedToWorker", "NodeRuntime.waitingForDisconnect":
 		c.events = append(c.events, m)
 	default:
 		if reply, found := c.waiting[m.ID]; found {

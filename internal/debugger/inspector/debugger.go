@@ -113,6 +113,8 @@ func (d *debugger) handle(event *message) bool {
 			d.leaveStop()
 			d.events.Running()
 		}
+	case "NodeWorker.attachedToWorker":
+		d.releaseWorker(event)
 	default:
 		return true
 	}

@@ -2,19 +2,14 @@ package inspector
 
 import (
 	"context"
-	"strings"
+	"slices"
 )
 
-// Node calls this function of its own between compiling a CommonJS module and running it.
-// V8's instrumentation breakpoint, which serves for ES modules, misses those.
-const (
-	loaderScript   = "node:internal/modules/helpers"
-	loaderFunction = "function makeRequireFunction("
-)
+// loader is a function of Node's CommonJS loader that transpilers do not replace.
+const loader = `(process.getBuiltinModule?.("module") ?? process.mainModule.constructor)._initPaths`
 
 // loadHooks hold each new script back until its breakpoints are bound.
 type loadHooks struct {
-	loader           string // the id of loaderScript
 	commonJS, module string // V8's ids, while they are set
 }
 
@@ -43,19 +38,35 @@ func (d *debugger) adjustHooks(ctx context.Context) error {
 		}
 		h.module = r.BreakpointID
 	}
-	if h.commonJS != "" || h.loader == "" {
+	if h.commonJS != "" {
 		return nil
 	}
-	r, err := d.conn.call(ctx, "Debugger.getScriptSource", params{ScriptID: h.loader})
-	if err != nil {
+	function, err := d.loaderFunction(ctx)
+	if function == "" {
 		return err
 	}
-	at := strings.Index(r.Source, loaderFunction)
-	if at < 0 {
-		h.loader = ""
-		return nil
-	}
-	r, err = d.conn.call(ctx, "Debugger.setBreakpoint", params{Location: location{h.loader, positionOf(r.Source, at+len(loaderFunction))}})
+	r, err := d.conn.call(ctx, "Debugger.setBreakpointOnFunctionCall", params{ObjectID: function})
 	h.commonJS = r.BreakpointID
 	return err
+}
+
+// loaderFunction finds the function that Node calls between compiling a CommonJS module and running it.
+// V8's instrumentation breakpoint misses such modules, and Node 20 takes no line breakpoint in its own code.
+// It returns "" where there is none, or none yet.
+func (d *debugger) loaderFunction(ctx context.Context) (string, error) {
+	r, err := d.conn.call(ctx, "Runtime.evaluate", params{Expression: loader, DisableBreaks: true, Silent: true})
+	if err != nil || r.Thrown != nil {
+		return "", err
+	}
+	id := r.Result.value.ID
+	for _, name := range []string{"[[Scopes]]", "0", "makeRequireFunction"} {
+		r, err := d.conn.call(ctx, "Runtime.getProperties", params{ObjectID: id, OwnProperties: true})
+		parts := slices.Concat(r.Result.properties, r.Internal)
+		i := slices.IndexFunc(parts, func(p property) bool { return p.Name == name && p.Value != nil })
+		if i < 0 {
+			return "", err
+		}
+		id = parts[i].Value.ID
+	}
+	return id, nil
 }

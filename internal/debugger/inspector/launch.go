@@ -3,6 +3,7 @@ package inspector
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"syscall"
@@ -48,13 +49,26 @@ func (d *debugger) launch(ctx context.Context) error {
 	d.program = &program{child, stderr, startRelay(child.Stdout, d.events.Output)}
 	select {
 	case url := <-stderr.listening:
-		d.conn, err = dial(ctx, url)
+		if d.conn, err = dial(ctx, url); err == nil {
+			_, err = d.conn.call(ctx, "NodeWorker.enable", params{Wait: new(false)})
+		}
 		return err
 	case <-child.Done():
 		return fmt.Errorf("node ended before its inspector listened (%s): %s; check the interpreter and NODE_OPTIONS", child.State(), child.StderrTail())
 	case <-ctx.Done():
 		return fmt.Errorf("node's inspector has not started; check that the interpreter is Node.js: %w", ctx.Err())
 	}
+}
+
+// releaseWorker lets a worker thread run. It has inherited the flag, and waits for a debugger.
+func (d *debugger) releaseWorker(event *message) {
+	var worker params
+	if json.Unmarshal(event.Params, &worker) != nil {
+		return
+	}
+	// Both fail only for a worker that has ended.
+	_, _ = d.conn.call(d.life, "NodeWorker.sendMessageToWorker", params{SessionID: worker.SessionID, Message: `{"id":1,"method":"Runtime.runIfWaitingForDebugger"}`})
+	_, _ = d.conn.call(d.life, "NodeWorker.detach", params{SessionID: worker.SessionID})
 }
 
 // exitCode may be called once Done is closed. A signal counts as it does in a shell.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sluice/sluice/internal/debugger/session"
@@ -23,7 +24,6 @@ type step struct {
 	from     sourceLine
 	seen     map[location]bool // a loop on one line ends the step when it comes round
 	diverted bool              // a pause that was no stop has made V8 forget the step
-	returned string
 }
 
 func (d *debugger) Move(ctx context.Context, move session.Move) error {
@@ -41,11 +41,13 @@ func (d *debugger) Move(ctx context.Context, move session.Move) error {
 	}
 	defer d.unlock()
 	if all := d.stop.all; method != resume && len(all) > 0 {
-		if d.idle(all[0]) {
+		top := d.stop.shown[0]
+		if d.idle(top) {
 			method = stepInto // whatever runs next
 		}
-		from, _ := d.original(all[0].Location)
-		d.step = &step{method: method, depth: len(all), from: from, seen: map[location]bool{all[0].Location: true}}
+		hidden := slices.IndexFunc(all, func(f callFrame) bool { return f.ID == top.ID })
+		from, _ := d.original(top.Location)
+		d.step = &step{method: method, depth: len(all) - hidden, from: from, seen: map[location]bool{top.Location: true}, diverted: hidden > 0}
 	}
 	if d.stop.evaluated {
 		if _, err := d.conn.call(ctx, "Runtime.releaseObjectGroup", params{ObjectGroup: objectGroup}); err != nil {
@@ -75,9 +77,6 @@ func (d *debugger) next(s *step, frames []callFrame) string {
 		return stepOut
 	}
 	s.diverted = false
-	if top.Returned != nil {
-		s.returned = "returned " + brief(show(*top.Returned))
-	}
 	onward := stepOver
 	if s.method == stepInto {
 		onward = stepInto
@@ -86,7 +85,7 @@ func (d *debugger) next(s *step, frames []callFrame) string {
 	again := s.seen[top.Location]
 	s.seen[top.Location] = true
 	switch {
-	case d.internal(top):
+	case d.internal(top) || d.idle(top):
 		return stepInto // V8 skips the rest of Node's code, up to the program's next line
 	case !mapped && (!again || depth != s.depth): // a compiler's helper
 		return onward

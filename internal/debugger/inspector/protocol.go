@@ -16,11 +16,15 @@ type params struct {
 	Column            int        `json:"columnNumber,omitzero"`
 	Condition         string     `json:"condition,omitzero"`
 	Enabled           bool       `json:"enabled,omitzero"`
+	End               location   `json:"end,omitzero"`
+	DisableBreaks     bool       `json:"disableBreaks,omitzero"`
 	Expression        string     `json:"expression,omitzero"`
 	Function          string     `json:"functionDeclaration,omitzero"`
 	Instrumentation   string     `json:"instrumentation,omitzero"`
+	Message           string     `json:"message,omitzero"`
+	SessionID         string     `json:"sessionId,omitzero"`
+	Wait              *bool      `json:"waitForDebuggerOnStart,omitzero"`
 	Line              *int       `json:"lineNumber,omitzero"`
-	Location          location   `json:"location,omitzero"`
 	ObjectGroup       string     `json:"objectGroup,omitzero"`
 	ObjectID          string     `json:"objectId,omitzero"`
 	OwnProperties     bool       `json:"ownProperties,omitzero"`
@@ -57,12 +61,12 @@ func (r *refusal) Error() string { return "the inspector says: " + r.Message }
 
 // result has the members of all the replies that are read here.
 type result struct {
-	BreakpointID string     `json:"breakpointId"`
-	Locations    []location `json:"locations"`
-	Source       string     `json:"scriptSource"`
-	Result       outcome    `json:"result"`
-	Internal     []property `json:"internalProperties"`
-	Private      []property `json:"privateProperties"`
+	BreakpointID string          `json:"breakpointId"`
+	Locations    []breakLocation `json:"locations"`
+	Source       string          `json:"scriptSource"`
+	Result       outcome         `json:"result"`
+	Internal     []property      `json:"internalProperties"`
+	Private      []property      `json:"privateProperties"`
 	Thrown       *struct {
 		Exception object `json:"exception"`
 	} `json:"exceptionDetails"`
@@ -92,6 +96,11 @@ type location struct {
 	position
 }
 
+type breakLocation struct {
+	location
+	Type string `json:"type"`
+}
+
 type pause struct {
 	Frames      []callFrame `json:"callFrames"`
 	Reason      string      `json:"reason"`
@@ -119,7 +128,6 @@ type callFrame struct {
 	Location location `json:"location"`
 	Scopes   []scope  `json:"scopeChain"`
 	This     object   `json:"this"`
-	Returned *object  `json:"returnValue"`
 }
 
 type scope struct {

@@ -32,9 +32,6 @@ func (d *debugger) absorbScripts(ctx context.Context) {
 	for _, s := range fresh {
 		s.file = filePath(s.URL)
 		d.scripts[s.ID] = s
-		if s.URL == loaderScript {
-			d.loads.loader = s.ID
-		}
 		for _, b := range d.breakpoints {
 			before := b.binding
 			if err := d.bind(ctx, b, s); err != nil && !b.binding.Bound {

@@ -24,7 +24,7 @@ func (d *debugger) paused(ctx context.Context, p *pause) {
 		d.settled = true
 		_, _ = d.conn.call(ctx, "Runtime.evaluate", params{Expression: settleIn, Silent: true}) // the program runs without it too
 	}
-	d.stop = &stop{all: p.Frames, shown: slices.DeleteFunc(slices.Clone(p.Frames), d.internal)}
+	d.stop = &stop{all: p.Frames, shown: slices.DeleteFunc(slices.Clone(p.Frames), func(f callFrame) bool { return d.internal(f) || d.idle(f) })}
 	if len(d.stop.shown) == 0 {
 		d.stop.shown = p.Frames
 	}
@@ -59,7 +59,7 @@ func (d *debugger) judge(ctx context.Context, p *pause) (why session.Stop, metho
 		return session.Stop{Reason: session.Raised, Detail: headline(p.Data.object)}, ""
 	case d.hit(ctx, p):
 		return session.Stop{Reason: session.AtBreakpoint}, ""
-	case d.pauseWanted.Load() && d.idle(top):
+	case d.pauseWanted.Load() && d.idle(d.stop.shown[0]):
 		return session.Stop{Reason: session.Paused, Detail: d.idleness(ctx)}, ""
 	case d.pauseWanted.Load():
 		return session.Stop{Reason: session.Paused}, ""
@@ -71,11 +71,22 @@ func (d *debugger) judge(ctx context.Context, p *pause) (why session.Stop, metho
 		if d.entering {
 			return session.Stop{Reason: session.AtEntry}, ""
 		}
-		return session.Stop{Reason: session.Stepped, Detail: d.step.returned}, ""
-	case atStart || len(p.Breakpoints) > 0 || d.idle(top):
+		return session.Stop{Reason: session.Stepped}, ""
+	case (atStart || len(p.Breakpoints) > 0 || d.idle(top)) && !d.atDebuggerStatement(ctx, top):
 		return why, resume
 	}
 	return session.Stop{Reason: session.AtBreakpoint, Detail: "a debugger statement"}, ""
+}
+
+// atDebuggerStatement is needed where V8 pauses once for two reasons, as on a program's first line.
+func (d *debugger) atDebuggerStatement(ctx context.Context, top callFrame) bool {
+	if d.internal(top) || d.idle(top) {
+		return false
+	}
+	end := top.Location
+	end.Column++
+	r, err := d.conn.call(ctx, "Debugger.getPossibleBreakpoints", params{Start: top.Location, End: end})
+	return err == nil && len(r.Locations) > 0 && r.Locations[0].Type == "debuggerStatement"
 }
 
 func (d *debugger) idleness(ctx context.Context) string {

@@ -1,10 +1,12 @@
 package inspector
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/sluice/sluice/internal/debugger/session"
 )
@@ -209,4 +211,16 @@ func BenchmarkStepWithReport(b *testing.B) {
 		r.move(session.StepOver, "step")
 		r.scope(session.Locals)
 	}
+}
+
+func TestAnEndlessExpressionIsEnded(t *testing.T) {
+	r := begin(t, launching(project(t, "main.js", "debugger;\nconsole.log('on');"), "main.js"))
+	r.expect(":1 ")
+	ctx, cancel := context.WithTimeout(r.ctx, 200*time.Millisecond)
+	defer cancel()
+	if _, err := r.Evaluate(ctx, session.Place{}, "for (;;);"); err == nil {
+		t.Fatal("it has a value")
+	}
+	r.move(session.Resume, "exited 0")
+	equal(t, r.printed(), "on\n")
 }

@@ -23,6 +23,7 @@ type step struct {
 	depth    int
 	from     sourceLine
 	seen     map[location]bool // a loop on one line ends the step when it comes round
+	guards   []string          // V8's ids; nil until they are needed
 	diverted bool              // a pause that was no stop has made V8 forget the step
 }
 
@@ -71,8 +72,11 @@ func (d *debugger) proceed(ctx context.Context, method string) error {
 }
 
 // next returns how the step goes on from a pause, or "" if it has arrived.
-func (d *debugger) next(s *step, frames []callFrame) string {
+func (d *debugger) next(ctx context.Context, s *step, frames []callFrame) string {
 	top, depth := frames[0], len(frames)
+	if d.internal(top) && s.guards == nil {
+		d.guard(ctx, s, frames)
+	}
 	if s.diverted && (depth > s.depth && s.method != stepInto || depth == s.depth && s.method == stepOut) {
 		return stepOut
 	}
@@ -86,13 +90,42 @@ func (d *debugger) next(s *step, frames []callFrame) string {
 	s.seen[top.Location] = true
 	switch {
 	case d.internal(top) || d.idle(top):
-		return stepInto // V8 skips the rest of Node's code, up to the program's next line
+		return stepInto // on to the program's next line; Node 20 cannot skip its own code
 	case !mapped && (!again || depth != s.depth): // a compiler's helper
 		return onward
 	case s.method != stepOut && here == s.from && depth == s.depth && !again:
 		return onward
 	}
 	return ""
+}
+
+// guard sets breakpoints just ahead in the frame that a step comes back to. Node 20 loses a step
+// in a function that returns through a finally block, as its require does.
+func (d *debugger) guard(ctx context.Context, s *step, frames []callFrame) {
+	const most = 4
+	s.guards = []string{}
+	frames = frames[max(len(frames)-s.depth, 0):]
+	i := slices.IndexFunc(frames, func(f callFrame) bool { return !d.internal(f) && !d.idle(f) })
+	if i < 0 {
+		return
+	}
+	ahead := frames[i].Location
+	ahead.Column++
+	r, _ := d.conn.call(ctx, "Debugger.getPossibleBreakpoints", params{Start: ahead, SameFunction: true}) // the step goes on without
+	for _, at := range r.Locations[:min(len(r.Locations), most)] {
+		if set, err := d.conn.call(ctx, "Debugger.setBreakpoint", params{Location: at.location}); err == nil {
+			s.guards = append(s.guards, set.BreakpointID)
+		}
+	}
+}
+
+func (d *debugger) endStep(ctx context.Context) {
+	if d.step != nil {
+		for _, id := range d.step.guards {
+			_, _ = d.conn.call(ctx, "Debugger.removeBreakpoint", params{BreakpointID: id}) // fails only with the connection
+		}
+	}
+	d.step, d.entering = nil, false
 }
 
 const (

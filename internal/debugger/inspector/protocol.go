@@ -15,16 +15,15 @@ type params struct {
 	CallFrameID       string     `json:"callFrameId,omitzero"`
 	Column            int        `json:"columnNumber,omitzero"`
 	Condition         string     `json:"condition,omitzero"`
+	DisableBreaks     bool       `json:"disableBreaks,omitzero"`
 	Enabled           bool       `json:"enabled,omitzero"`
 	End               location   `json:"end,omitzero"`
-	DisableBreaks     bool       `json:"disableBreaks,omitzero"`
 	Expression        string     `json:"expression,omitzero"`
 	Function          string     `json:"functionDeclaration,omitzero"`
 	Instrumentation   string     `json:"instrumentation,omitzero"`
-	Message           string     `json:"message,omitzero"`
-	SessionID         string     `json:"sessionId,omitzero"`
-	Wait              *bool      `json:"waitForDebuggerOnStart,omitzero"`
 	Line              *int       `json:"lineNumber,omitzero"`
+	Location          location   `json:"location,omitzero"`
+	Message           string     `json:"message,omitzero"`
 	ObjectGroup       string     `json:"objectGroup,omitzero"`
 	ObjectID          string     `json:"objectId,omitzero"`
 	OwnProperties     bool       `json:"ownProperties,omitzero"`
@@ -32,12 +31,14 @@ type params struct {
 	Preview           bool       `json:"generatePreview,omitzero"`
 	SameFunction      bool       `json:"restrictToFunction,omitzero"`
 	ScriptID          string     `json:"scriptId,omitzero"`
+	SessionID         string     `json:"sessionId,omitzero"`
 	Silent            bool       `json:"silent,omitzero"`
 	Start             location   `json:"start,omitzero"`
 	State             string     `json:"state,omitzero"`
 	ThrowOnSideEffect bool       `json:"throwOnSideEffect,omitzero"`
 	TimeoutMillis     int64      `json:"timeout,omitzero"`
 	URLRegex          string     `json:"urlRegex,omitzero"`
+	Wait              *bool      `json:"waitForDebuggerOnStart,omitzero"`
 }
 
 type argument struct {

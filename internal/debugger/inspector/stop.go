@@ -34,7 +34,7 @@ func (d *debugger) paused(ctx context.Context, p *pause) {
 		_ = d.proceed(ctx, method) // listen hears of a lost connection
 		return
 	}
-	d.step, d.entering = nil, false
+	d.endStep(ctx)
 	d.standing.Store(true)
 	d.pauseWanted.Store(false)
 	if d.program != nil {
@@ -65,7 +65,7 @@ func (d *debugger) judge(ctx context.Context, p *pause) (why session.Stop, metho
 		return session.Stop{Reason: session.Paused}, ""
 	case d.step != nil:
 		d.step.diverted = d.step.diverted || len(p.Breakpoints) > 0 && !d.entering
-		if method := d.next(d.step, p.Frames); method != "" {
+		if method := d.next(ctx, d.step, p.Frames); method != "" {
 			return why, method
 		}
 		if d.entering {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"github.com/sluice/sluice/internal/debugger/inspector"
 	"github.com/sluice/sluice/internal/debugger/session"
 )
 
@@ -15,6 +16,6 @@ func backends(allowOpenPort bool) []session.Offer {
 		// {Name: "wine", Debugs: "Windows programs", Backend: gdbmi.Wine(gdbmi.WineOptions{AllowOpenPort: allowOpenPort})},
 		// {Name: "rr", Debugs: "recorded runs, backwards too", Backend: gdbmi.TimeTravel()},
 
-		// {Name: "node", Debugs: "JavaScript and TypeScript", Backend: inspector.Node()},
+		{Name: "node", Debugs: "JavaScript and TypeScript", Backend: inspector.Node()},
 	}
 }

@@ -95,3 +95,18 @@ func FuzzSourceMap(f *testing.F) {
 		}
 	})
 }
+
+func TestTypeScriptThatNodeRunsItself(t *testing.T) {
+	dir := project(t, "main.mts", strings.Replace(mainTS, "lib.js", "lib.mts", 1), "lib.mts", libTS)
+	for _, flag := range []string{"--experimental-strip-types", "--experimental-transform-types"} {
+		if exec.CommandContext(t.Context(), "node", flag, "-e", "0").Run() != nil {
+			t.Skipf("this Node has no %s", flag)
+		}
+		target := launching(dir, "main.mts")
+		target.Env = []string{"NODE_OPTIONS=" + flag}
+		r := begin(t, target, at(dir, "lib.mts", 3), session.Breakpoint{Function: "twice"})
+		r.expect("lib.mts:3 (anonymous): breakpoint")
+		r.move(session.Resume, "lib.mts:6 twice")
+		r.move(session.Resume, "exited 0")
+	}
+}

@@ -8,6 +8,8 @@ FUZZTIME ?= 10m
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 NPM := e2e/testdata/npm
 
+DELVE := .tools/bin/dlv
+
 .PHONY: build example test bench lint cross fuzz clean
 
 build:
@@ -16,7 +18,10 @@ build:
 example: build
 	@examples/filesystem.sh bin/sluice
 
-test: $(NPM)/node_modules/.package-lock.json
+test bench: export PATH := $(CURDIR)/$(dir $(DELVE)):$(PATH)
+
+test: $(NPM)/node_modules/.package-lock.json $(DELVE) build
+	@bin/sluice doctor --state-dir .tools/none --json | awk -F'"' '$$2 == "name" { name = $$4 } /"works": false/ { print name " is missing, and its tests will be skipped; see bin/sluice doctor" }'
 	@node -e 'process.exit(+(parseInt(process.versions.node) < 22))' 2>/dev/null || \
 		echo "The conformance suite needs Node.js 22 or later, and will be skipped"
 	go test -parallel 4 -timeout 15m $(if $(RACE),-race) $(if $(SHORT),-short) ./...
@@ -28,7 +33,10 @@ $(NPM)/node_modules/.package-lock.json: $(NPM)/package-lock.json
 		echo "npm is missing: the tests against the Inspector and the npm servers will be skipped"; \
 	fi
 
-bench: build
+$(DELVE):
+	GOBIN=$(CURDIR)/$(dir $@) go install github.com/go-delve/delve/cmd/dlv@v1.27.2
+
+bench: build $(DELVE)
 	go run ./bench $(if $(OTHER),-other $(OTHER)) bin/sluice
 
 lint:

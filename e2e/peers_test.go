@@ -243,7 +243,7 @@ func TestATaskOnTheEverythingServer(t *testing.T) {
 	}
 }
 
-// The README's first command runs this script.
+// `make example` runs this script.
 func TestTheFilesystemExample(t *testing.T) {
 	t.Parallel()
 	bin := t.TempDir()

@@ -1,0 +1,273 @@
+package dap
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/google/go-dap"
+
+	"github.com/sluice/sluice/internal/debugger/session"
+	"github.com/sluice/sluice/internal/proc"
+)
+
+// A dialect is where one adapter differs from the others.
+type dialect interface {
+	// hear takes the events and requests that the debugger does not know. It must not block.
+	hear(*process, message)
+	// explain completes a stop, and may make requests.
+	explain(context.Context, *process, dap.StoppedEventBody, session.Stop) session.Stop
+	// phrase puts a breakpoint in the adapter's terms, or says why it cannot be set.
+	phrase(context.Context, session.Breakpoint) (breakpoint, error)
+	// present picks and completes variables. frame is the one in which they were found.
+	present(ctx context.Context, in frame, scope session.Scope, found []dap.Variable) []dap.Variable
+}
+
+// A debugger is what the three back ends share.
+type debugger struct {
+	dialect dialect
+	name    string
+	target  session.Target
+	events  session.Events
+	scratch string // a folder that only this user can enter
+
+	life   context.Context // ends with Close
+	end    context.CancelFunc
+	closed sync.Once
+	output sync.WaitGroup // the readers of the program's output
+
+	exceptions []string // the adapter's filters
+	entry      string   // the function to stop in first, for an adapter whose own entry is the loader's
+
+	setting  sync.Mutex // held while breakpoints are sent
+	scopeUse sync.Mutex // lldb-dap's scopes are those of the frame last asked about
+
+	mu          sync.Mutex
+	cleanups    []func()
+	adapter     *proc.Child // nil for one that was reached by its port
+	processes   []*process  // the root first
+	breakpoints []*breakpoint
+	started     bool
+	over        bool
+	remarks     string   // what the adapter printed before the start
+	current     *process // whose stop the session knows of
+	queued      []*process
+	threads     []thread
+	references  []reference
+}
+
+// A process is one of the target's, with its own conversation. The debugger's mu guards what changes.
+type process struct {
+	*conn
+	pid         int
+	initialized chan struct{}
+	begun       <-chan message // the response to launch or attach, if it is still due
+	stopped     bool
+	pausing     bool
+	stop        session.Stop
+	stacks      map[int][]dap.StackFrame
+}
+
+func newDebugger(name string, target session.Target, events session.Events) (*debugger, error) {
+	scratch, err := os.MkdirTemp("", "sluice-")
+	if err != nil {
+		return nil, fmt.Errorf("%s needs a temporary folder: %w; check TMPDIR", name, err)
+	}
+	d := &debugger{name: name, target: target, events: events, scratch: scratch, exceptions: []string{}}
+	d.life, d.end = context.WithCancel(context.Background())
+	return d, nil
+}
+
+// atClose runs cleanup in Close, or now if that is past.
+func (d *debugger) atClose(cleanup func()) {
+	d.mu.Lock()
+	late := d.life.Err() != nil
+	d.cleanups = append(d.cleanups, cleanup)
+	d.mu.Unlock()
+	if late {
+		cleanup()
+	}
+}
+
+// run starts a helper. It runs in the scratch folder, where no file of the project can configure it.
+func (d *debugger) run(spec proc.Spec) (*proc.Child, error) {
+	if spec.Dir == "" {
+		spec.Dir = d.scratch
+	}
+	child, err := proc.Start(spec)
+	if err == nil {
+		d.atClose(func() { child.Stop(500 * time.Millisecond) })
+	}
+	return child, err
+}
+
+// printer passes on the program's output.
+type printer struct{ events session.Events }
+
+func (p printer) Write(text []byte) (int, error) {
+	p.events.Output(string(text))
+	return len(text), nil
+}
+
+func (d *debugger) relay(output io.ReadCloser) {
+	d.output.Go(func() {
+		defer output.Close()
+		_, _ = io.Copy(printer{d.events}, output) // a terminal ends with an error
+	})
+}
+
+// converse begins a conversation, and takes it to where breakpoints can be set.
+func (d *debugger) converse(ctx context.Context, c *conn, command string, arguments json.RawMessage) (*process, error) {
+	p := &process{conn: c, initialized: make(chan struct{}, 1), stacks: map[int][]dap.StackFrame{}}
+	d.atClose(c.close)
+	go func() {
+		c.listen(func(m message) { d.hear(p, m) })
+		d.lost(p)
+	}()
+	err := tell(ctx, c, "initialize", struct {
+		dap.InitializeRequestArguments
+		SourceInitFile bool `json:"sourceInitFile"`
+	}{InitializeRequestArguments: dap.InitializeRequestArguments{
+		ClientID: "sluice", AdapterID: d.name, PathFormat: "path", LinesStartAt1: true, ColumnsStartAt1: true,
+		SupportsVariableType: true, SupportsVariablePaging: true, SupportsRunInTerminalRequest: true,
+	}})
+	if err != nil {
+		return nil, err
+	}
+	// debugpy answers only after configurationDone, and lldb-dap is initialized even after a failure.
+	p.begun = send(c, command, arguments)
+	for {
+		var m message
+		select {
+		case m = <-p.begun:
+		case <-p.initialized:
+			if len(p.begun) == 0 {
+				return p, nil
+			}
+			p.initialized <- struct{}{}
+			m = <-p.begun
+		case <-c.gone:
+			if len(p.begun) == 0 {
+				return nil, errGone
+			}
+			m = <-p.begun
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+		if p.begun = nil; m.failure() != nil {
+			return nil, m.failure()
+		}
+	}
+}
+
+// begin opens the conversation about the root process.
+func (d *debugger) begin(ctx context.Context, c *conn, command string, arguments json.RawMessage) error {
+	p, err := d.converse(ctx, c, command, arguments)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if err != nil {
+		return fmt.Errorf("%s cannot %s: %w%s", d.name, command, err, d.lastWords())
+	}
+	d.processes = []*process{p}
+	return nil
+}
+
+// lastWords is what the adapter printed, to follow an error. The caller holds mu.
+func (d *debugger) lastWords() string {
+	words := d.remarks
+	if d.adapter != nil {
+		words += d.adapter.StderrTail()
+	}
+	return strings.TrimRight("\n"+words, "\n")
+}
+
+func (d *debugger) root() *process {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.processes[0]
+}
+
+func (d *debugger) everyProcess() []*process {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.Clone(d.processes)
+}
+
+// Start implements [session.Debugger].
+func (d *debugger) Start(ctx context.Context) error {
+	if d.entry != "" {
+		if _, err := d.SetBreakpoint(ctx, session.Breakpoint{ID: entryID, Function: d.entry}); err != nil {
+			return err
+		}
+	}
+	d.mu.Lock()
+	d.started, d.remarks = true, ""
+	d.mu.Unlock()
+	return d.release(ctx, d.root())
+}
+
+func (d *debugger) release(ctx context.Context, p *process) error {
+	if d.target.Mode != session.Core {
+		if err := tell(ctx, p.conn, "setExceptionBreakpoints", dap.SetExceptionBreakpointsArguments{Filters: d.exceptions}); err != nil {
+			return err
+		}
+	}
+	err := tell(ctx, p.conn, "configurationDone", none{})
+	if err == nil && p.begun != nil {
+		_, err = p.await(ctx, p.begun)
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.over { // a short program may end before the answer
+		return nil
+	}
+	return err
+}
+
+// Close implements [session.Debugger].
+func (d *debugger) Close() {
+	d.closed.Do(func() {
+		d.mu.Lock()
+		d.over = true
+		d.mu.Unlock()
+		d.disconnect()
+
+		d.mu.Lock()
+		d.end()
+		cleanups := d.cleanups
+		d.mu.Unlock()
+		var all sync.WaitGroup
+		for _, cleanup := range cleanups {
+			all.Go(cleanup)
+		}
+		all.Wait()
+
+		drained := make(chan struct{})
+		go func() { d.output.Wait(); close(drained) }()
+		select {
+		case <-drained:
+		case <-time.After(time.Second): // a process that escaped holds the pipe
+		}
+		_ = os.RemoveAll(d.scratch) // the system clears what stays
+	})
+}
+
+func (d *debugger) disconnect() {
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
+	defer cancel()
+	// A failure here leaves only the ending of the adapter, which follows anyway.
+	for _, p := range slices.Backward(d.everyProcess()) {
+		if leaver, ok := d.dialect.(interface{ leave(context.Context) }); ok {
+			leaver.leave(ctx)
+		}
+		_ = tell(ctx, p.conn, "disconnect", struct {
+			Terminate bool `json:"terminateDebuggee"`
+		}{d.target.Mode == session.Launch})
+	}
+}

@@ -1,0 +1,290 @@
+package dap
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"go/build"
+	"net"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/google/go-dap"
+
+	"github.com/sluice/sluice/internal/debugger/session"
+	"github.com/sluice/sluice/internal/proc"
+)
+
+// Delve returns the back end that drives dlv, for Go.
+func Delve() session.Backend { return delveBackend{} }
+
+type delveBackend struct{}
+
+type delve struct {
+	*debugger
+	files []string // read at the start, since Delve answers nothing while the target runs
+}
+
+type delveRequest struct {
+	Mode      string            `json:"mode"`
+	Program   string            `json:"program,omitzero"`
+	Args      []string          `json:"args,omitzero"`
+	Cwd       string            `json:"cwd,omitzero"`
+	Env       map[string]string `json:"env,omitzero"`
+	BuildDir  string            `json:"dlvCwd,omitzero"`
+	Output    string            `json:"output,omitzero"`
+	CoreFile  string            `json:"coreFilePath,omitzero"`
+	ProcessID int               `json:"processId,omitzero"`
+
+	StopOnEntry          bool `json:"stopOnEntry"`
+	MaxStringLen         int  `json:"maxStringLen"`
+	StackTraceDepth      int  `json:"stackTraceDepth"`
+	HideSystemGoroutines bool `json:"hideSystemGoroutines"`
+}
+
+func findDelve() string {
+	home, _ := os.UserHomeDir() // without it the folder is not absolute
+	dirs := []string{os.Getenv("GOBIN")}
+	for _, root := range append(filepath.SplitList(os.Getenv("GOPATH")), filepath.Join(home, "go")) {
+		dirs = append(dirs, filepath.Join(root, "bin"))
+	}
+	candidates := []string{"dlv"}
+	for _, dir := range dirs {
+		if filepath.IsAbs(dir) {
+			candidates = append(candidates, filepath.Join(dir, "dlv"))
+		}
+	}
+	return firstProgram(candidates...)
+}
+
+func noDelve(why string) session.Availability {
+	return session.Availability{Note: why, Install: "go install github.com/go-delve/delve/cmd/dlv@latest"}
+}
+
+const delveNotFound = "dlv is not on the PATH, nor in Go's bin folder"
+
+// Probe implements [session.Backend].
+func (delveBackend) Probe(ctx context.Context) session.Availability {
+	dlv := findDelve()
+	if dlv == "" {
+		return noDelve(delveNotFound)
+	}
+	said, err := outputOf(ctx, dlv, "version")
+	if err != nil {
+		return noDelve(fmt.Sprintf("%s does not run: %v", dlv, err))
+	}
+	_, version, _ := strings.Cut(said, "Version: ")
+	version, _, _ = strings.Cut(version, "\n")
+	return session.Availability{Works: true, Path: dlv, Version: version}
+}
+
+// Open implements [session.Backend].
+func (delveBackend) Open(ctx context.Context, target session.Target, events session.Events) (session.Debugger, error) {
+	d, err := newDebugger("Delve", target, events)
+	if err != nil {
+		return nil, err
+	}
+	dlv := &delve{debugger: d}
+	d.dialect = dlv
+	if target.StopOnException {
+		d.exceptions = []string{"unrecovered-panic", "runtime-fatal-throw"}
+	}
+	if target.StopOnEntry && target.Mode == session.Launch {
+		d.entry = "main.main"
+	}
+	if err := dlv.open(ctx); err != nil {
+		d.Close()
+		return nil, err
+	}
+	return dlv, nil
+}
+
+func (dlv *delve) open(ctx context.Context) error {
+	command, request, err := dlv.request()
+	if err != nil {
+		return err
+	}
+	var c *conn
+	if request.Mode == "remote" {
+		c, err = dial(ctx, dlv.target.Host, dlv.target.Port, "dlv exec --headless --accept-multiclient --continue --listen 127.0.0.1:PORT PROGRAM")
+	} else {
+		c, err = dlv.startAdapter(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	if err := dlv.begin(ctx, c, command, encode(request)); err != nil {
+		switch request.Mode {
+		case "local":
+			return fmt.Errorf("%w\n%s", err, attachAdvice)
+		case "exec", "core":
+			return fmt.Errorf("%w\nDelve needs a Go program with its debug symbols: build with -gcflags='all=-N -l', and without -ldflags='-s -w'", err)
+		}
+		return err
+	}
+	sources, err := frame{process: dlv.root()}.evaluate(ctx, "repl", "dlv sources")
+	dlv.files = withoutGoRoot(strings.Split(sources.Value, "\n"))
+	return err
+}
+
+func (dlv *delve) request() (command string, r delveRequest, err error) {
+	target := dlv.target
+	r = delveRequest{MaxStringLen: session.MaxValue, StackTraceDepth: 50, HideSystemGoroutines: true}
+	switch {
+	case target.Mode == session.Attach && target.PID != 0:
+		r.Mode, r.ProcessID = "local", target.PID
+		return "attach", r, nil
+	case target.Mode == session.Attach:
+		r.Mode = "remote"
+		return "attach", r, nil
+	case target.Mode == session.Replay:
+		return "", r, fmt.Errorf("%w: Delve does not replay here; launch the program instead", session.ErrUnsupported)
+	case target.Mode == session.Core:
+		r.Mode, r.Program, r.CoreFile, r.StopOnEntry = "core", target.Program, target.CoreFile, true
+		return "launch", r, checkProgram(target.Program)
+	}
+	r.Mode, r.Program, r.Args, r.Cwd, r.Env = "debug", target.Program, target.Args, target.Dir, environment(target.Env)
+	r.Output, r.BuildDir = filepath.Join(dlv.scratch, "program"), filepath.Dir(target.Program)
+	info, err := os.Stat(target.Program)
+	switch {
+	case err != nil:
+		return "", r, checkProgram(target.Program)
+	case info.IsDir():
+		r.Program, r.BuildDir = ".", target.Program
+	case strings.HasSuffix(target.Program, "_test.go"):
+		r.Mode, r.Program = "test", "."
+	case !strings.HasSuffix(target.Program, ".go"):
+		r.Mode, r.Output = "exec", ""
+	case hasSiblings(target.Program):
+		r.Program = "."
+	}
+	return "launch", r, nil
+}
+
+// hasSiblings reports a file that is one of several in a module's package, and would not build alone.
+func hasSiblings(file string) bool {
+	pkg, err := build.ImportDir(filepath.Dir(file), 0)
+	if err != nil || !slices.Contains(append(pkg.GoFiles, pkg.CgoFiles...), filepath.Base(file)) {
+		return false
+	}
+	mains := 0
+	for _, name := range pkg.GoFiles {
+		source, _ := os.ReadFile(filepath.Join(pkg.Dir, name)) // the build says what is wrong
+		mains += bytes.Count(source, []byte("\nfunc main()"))
+	}
+	return len(pkg.GoFiles)+len(pkg.CgoFiles) > 1 && mains <= 1
+}
+
+// startAdapter has Delve call in through a socket in the scratch folder, which no other user can reach.
+func (dlv *delve) startAdapter(ctx context.Context) (*conn, error) {
+	program := findDelve()
+	if program == "" {
+		return nil, missing(noDelve(delveNotFound))
+	}
+	address := filepath.Join(dlv.scratch, "dap")
+	listener, err := net.Listen("unix", address)
+	if err != nil {
+		return nil, fmt.Errorf("cannot make a socket for Delve: %w; set TMPDIR to a short path", err)
+	}
+	defer listener.Close()
+	adapter, err := dlv.run(proc.Spec{Args: []string{program, "dap", "--client-addr", "unix:" + address}, Stderr: printer{dlv.events}})
+	if err != nil {
+		return nil, err
+	}
+	dlv.adapter = adapter
+	dlv.relay(adapter.Stdout) // the program inherits all three streams
+	_ = adapter.Stdin.Close()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		select {
+		case <-ctx.Done():
+		case <-adapter.Done():
+		}
+		_ = listener.Close()
+	}()
+	socket, err := listener.Accept()
+	if err != nil {
+		return nil, missing(noDelve(program + " did not start, or is too old: " + adapter.StderrTail()))
+	}
+	return newConn(socket, socket), nil
+}
+
+func withoutGoRoot(files []string) []string {
+	root := "\x00"
+	for _, file := range files {
+		if strings.HasSuffix(file, "/src/runtime/proc.go") {
+			root = path.Dir(path.Dir(file)) + "/"
+		}
+	}
+	return slices.DeleteFunc(files, func(file string) bool {
+		return strings.HasPrefix(file, root) || !path.IsAbs(file) && !filepath.IsAbs(file)
+	})
+}
+
+// Files implements [session.Debugger].
+func (dlv *delve) Files(context.Context) ([]string, error) { return slices.Clone(dlv.files), nil }
+
+func (dlv *delve) hear(p *process, m message) {
+	if m.Type == "request" {
+		p.answer(m, errors.ErrUnsupported)
+	}
+}
+
+// leave readies a headless Delve for our going: it would keep the breakpoints, and keep its target stopped.
+func (dlv *delve) leave(ctx context.Context) {
+	if dlv.adapter != nil {
+		return
+	}
+	p, groups := dlv.root(), dlv.groups()
+	dlv.mu.Lock()
+	dlv.breakpoints = nil
+	started, stopped := dlv.started, p.stopped
+	dlv.mu.Unlock()
+	// After a failure the remaining steps are still worth trying.
+	for _, g := range groups {
+		_ = dlv.place(ctx, p, g)
+	}
+	if !started {
+		_ = tell(ctx, p.conn, "configurationDone", none{})
+	} else if stopped {
+		_ = tell(ctx, p.conn, "continue", dap.ContinueArguments{ThreadId: 1})
+	}
+}
+
+func (dlv *delve) explain(ctx context.Context, _ *process, event dap.StoppedEventBody, stop session.Stop) session.Stop {
+	if stop.Reason == session.Raised {
+		stop.Detail = strings.Trim(event.Description+": "+event.Text, ": ")
+	}
+	if stop.Reason == session.Paused || dlv.target.Mode == session.Core {
+		// A halt may land in the scheduler. The list has only the program's own goroutines, and marks the current one.
+		threads, _ := dlv.Threads(ctx)
+		if len(threads) > 0 {
+			stop.Thread = threads[max(0, slices.IndexFunc(threads, func(t session.Thread) bool { return strings.HasPrefix(t.Name, "*") }))].ID
+		}
+	}
+	if dlv.target.Mode == session.Core {
+		stop.Reason = session.Signalled
+	}
+	return stop
+}
+
+func (dlv *delve) phrase(ctx context.Context, b session.Breakpoint) (breakpoint, error) {
+	phrased, err := phrase(b, ">= %d")
+	switch {
+	case err != nil:
+	case phrased.group.command == onData:
+		var in frame
+		if in, err = dlv.frameAt(ctx, b.At); err == nil {
+			phrased.spot.DataID, err = dataID(ctx, in, 0, cmp.Or(b.Variable, b.Location)) // Delve calls and assigns nothing here
+		}
+	case phrased.group.command == onLines:
+		phrased.unbound = "pick a line with a statement, in a file that is part of the build"
+	}
+	return phrased, err
+}

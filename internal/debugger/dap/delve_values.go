@@ -1,0 +1,134 @@
+package dap
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/google/go-dap"
+
+	"github.com/sluice/sluice/internal/debugger/session"
+)
+
+func (dlv *delve) present(_ context.Context, _ frame, scope session.Scope, found []dap.Variable) []dap.Variable {
+	if scope == "" {
+		return found
+	}
+	// The compiler's own: unnamed results, and dictionaries of generic functions.
+	return slices.DeleteFunc(found, func(v dap.Variable) bool { return strings.HasPrefix(v.Name, "~") || strings.HasPrefix(v.Name, ".") })
+}
+
+// Variables implements [session.Debugger].
+func (dlv *delve) Variables(ctx context.Context, at session.Place, scope session.Scope) ([]session.Variable, error) {
+	if scope != session.Globals {
+		return dlv.debugger.Variables(ctx, at, scope)
+	}
+	return dlv.costlyScope(ctx, at, "showGlobalVariables", string(scope))
+}
+
+// Registers implements [session.Machine].
+func (dlv *delve) Registers(ctx context.Context, at session.Place) ([]session.Variable, error) {
+	registers, err := dlv.costlyScope(ctx, at, "showRegisters", "registers")
+	for i, r := range registers {
+		registers[i] = session.Variable{Name: strings.ToLower(strings.TrimSpace(r.Name)), Value: strings.Trim(r.Value, `"`)}
+	}
+	return registers, err
+}
+
+// costlyScope reads a scope that is otherwise off, because Delve would load it at every step.
+func (dlv *delve) costlyScope(ctx context.Context, at session.Place, setting, name string) ([]session.Variable, error) {
+	in, err := dlv.frameAt(ctx, at)
+	if err != nil {
+		return nil, err
+	}
+	dlv.scopeUse.Lock()
+	defer dlv.scopeUse.Unlock()
+	if _, err := in.evaluate(ctx, "repl", "dlv config "+setting+" true"); err != nil {
+		return nil, err
+	}
+	found, _, err := in.scope(ctx, name)
+	_, restoring := in.evaluate(ctx, "repl", "dlv config "+setting+" false")
+	return dlv.adopt(in, dlv.present(ctx, in, session.Globals, found)...), errors.Join(err, restoring)
+}
+
+// Evaluate implements [session.Debugger].
+func (dlv *delve) Evaluate(ctx context.Context, at session.Place, expression string) (session.Variable, error) {
+	if words := strings.Fields(expression); len(words) > 1 && words[0] == "dlv" {
+		return session.Variable{}, errors.New("that is a command of Delve's; give a Go expression")
+	}
+	in, err := dlv.frameAt(ctx, at)
+	if err != nil {
+		return session.Variable{}, err
+	}
+	result, err := in.evaluate(ctx, "clipboard", expression)
+	if err != nil && strings.Contains(err.Error(), "without using 'call'") {
+		result, err = dlv.call(ctx, in, expression)
+		result.Name = expression
+	}
+	return dlv.adopt(in, result)[0], err
+}
+
+// call runs code in the target, after which Delve may have numbered the frames anew.
+func (dlv *delve) call(ctx context.Context, in frame, expression string) (dap.Variable, error) {
+	result, err := in.evaluate(ctx, "clipboard", "call "+expression)
+	dlv.mu.Lock()
+	defer dlv.mu.Unlock()
+	clear(in.process.stacks)
+	return result, err
+}
+
+// Assign implements [session.Debugger]. Delve sets only children, so it goes through a pointer to the place.
+func (dlv *delve) Assign(ctx context.Context, at session.Place, name, value string) (session.Variable, error) {
+	in, err := dlv.frameAt(ctx, at)
+	if err != nil {
+		return session.Variable{}, err
+	}
+	pointer, err := in.evaluate(ctx, "watch", "&("+name+")")
+	var pointees []dap.Variable
+	if err == nil && pointer.VariablesReference != 0 {
+		pointees, err = in.variables(ctx, dap.VariablesArguments{VariablesReference: pointer.VariablesReference})
+	}
+	if len(pointees) == 1 {
+		err = tell(ctx, in.process.conn, "setVariable", dap.SetVariableArguments{VariablesReference: pointer.VariablesReference, Name: pointees[0].Name, Value: value})
+	}
+	if len(pointees) != 1 || err != nil && strings.Contains(err.Error(), "without using 'call'") {
+		_, err = dlv.call(ctx, in, name+" = "+value)
+	}
+	if err != nil {
+		return session.Variable{}, err
+	}
+	return dlv.Evaluate(ctx, at, name)
+}
+
+// Memory implements [session.Machine]. Delve's readMemory takes no address, so this reads its dump.
+func (dlv *delve) Memory(ctx context.Context, address uint64, count int) (data []byte, err error) {
+	const most = 1000
+	for len(data) < count {
+		before := len(data)
+		dump, err := frame{process: dlv.root()}.evaluate(ctx, "repl",
+			fmt.Sprintf("dlv examinemem -fmt hex -size 1 -count %d %#x", min(most, count-before), address+uint64(before)))
+		data = append(data, dumpedBytes(dump.Value)...)
+		if len(data) == 0 {
+			return nil, unreadable(address, cmp.Or(err, errors.New("nothing is mapped there")))
+		}
+		if len(data) == before {
+			break
+		}
+	}
+	return data, nil
+}
+
+// Disassemble implements [session.Machine].
+func (dlv *delve) Disassemble(ctx context.Context, at session.Place, function string, address uint64, count int) ([]session.Instruction, error) {
+	if function != "" {
+		return nil, fmt.Errorf("%w: Delve does not tell a function's address; stop in the function, or give an address", session.ErrUnsupported)
+	}
+	in, err := dlv.frameAt(ctx, at)
+	if err != nil {
+		return nil, err
+	}
+	return in.disassemble(ctx, address, count)
+}

@@ -1,0 +1,232 @@
+package dap
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/google/go-dap"
+
+	"github.com/sluice/sluice/internal/debugger/session"
+)
+
+type thread struct {
+	ours, theirs int
+	process      *process
+}
+
+type frame struct {
+	dap.StackFrame
+	process *process
+}
+
+// A reference is a variable that has children.
+type reference struct {
+	in      frame
+	theirs  int
+	indexed int // how many of them can be paged through
+}
+
+// threadID keeps the adapter's own number where no other process has taken it. The caller holds mu.
+func (d *debugger) threadID(p *process, theirs int) int {
+	ours, highest := theirs, 0
+	for _, t := range d.threads {
+		if t.process == p && t.theirs == theirs {
+			return t.ours
+		}
+		if highest = max(highest, t.ours); t.ours == theirs {
+			ours = 0
+		}
+	}
+	if ours <= 0 {
+		ours = highest + 1000
+	}
+	d.threads = append(d.threads, thread{ours, theirs, p})
+	return ours
+}
+
+// thread looks a thread up. The caller holds mu.
+func (d *debugger) thread(id int) (thread, error) {
+	if i := slices.IndexFunc(d.threads, func(t thread) bool { return t.ours == id }); i >= 0 {
+		return d.threads[i], nil
+	}
+	return thread{}, fmt.Errorf("there is no thread %d; threads lists them", id)
+}
+
+// Threads implements [session.Debugger].
+func (d *debugger) Threads(ctx context.Context) (all []session.Thread, err error) {
+	processes := d.everyProcess()
+	for i, p := range processes {
+		listed, err := ask[dap.ThreadsResponseBody](ctx, p.conn, "threads", none{})
+		if err != nil && i == 0 {
+			return nil, err
+		}
+		d.mu.Lock()
+		for _, t := range listed.Threads {
+			if len(processes) > 1 {
+				t.Name = fmt.Sprintf("%s (process %d)", t.Name, p.pid)
+			}
+			all = append(all, session.Thread{ID: d.threadID(p, t.Id), Name: t.Name})
+		}
+		d.mu.Unlock()
+	}
+	return all, nil
+}
+
+// frames returns the innermost depth frames of a thread, or all that it has.
+func (d *debugger) frames(ctx context.Context, id, depth int) (*process, []dap.StackFrame, error) {
+	d.mu.Lock()
+	t, err := d.thread(id)
+	if err != nil {
+		d.mu.Unlock()
+		return nil, nil, err
+	}
+	p := t.process
+	known, stopped := p.stacks[id], p.stopped
+	d.mu.Unlock()
+	if !stopped {
+		return nil, nil, fmt.Errorf("the process of thread %d is running; pause it, or set a breakpoint in it", id)
+	}
+	if len(known) < depth {
+		trace, err := ask[dap.StackTraceResponseBody](ctx, p.conn, "stackTrace", dap.StackTraceArguments{ThreadId: t.theirs, Levels: depth})
+		if err != nil {
+			return nil, nil, err
+		}
+		known = trace.StackFrames
+		d.mu.Lock()
+		p.stacks[id] = known
+		d.mu.Unlock()
+	}
+	return p, known[:min(depth, len(known))], nil
+}
+
+func (d *debugger) frameAt(ctx context.Context, at session.Place) (frame, error) {
+	p, frames, err := d.frames(ctx, at.Thread, max(at.Frame, 0)+1)
+	if err != nil {
+		return frame{}, err
+	}
+	if at.Frame < 0 || at.Frame >= len(frames) {
+		return frame{}, fmt.Errorf("thread %d has no frame %d; stack lists them", at.Thread, at.Frame)
+	}
+	return frame{frames[at.Frame], p}, nil
+}
+
+// sourceOf is empty for a frame without a file. That of a remote target may be in another system's form.
+func sourceOf(f dap.StackFrame) string {
+	if f.Source == nil || f.Line == 0 {
+		return ""
+	}
+	if file := f.Source.Path; filepath.IsAbs(file) || path.IsAbs(file) || strings.Index(file, ":") == 1 {
+		return file
+	}
+	return ""
+}
+
+// Stack implements [session.Debugger].
+func (d *debugger) Stack(ctx context.Context, thread, start, count int) (stack []session.Frame, err error) {
+	_, frames, err := d.frames(ctx, thread, start+count)
+	for _, f := range page(frames, start, count) {
+		if file := sourceOf(f); file != "" {
+			stack = append(stack, session.Frame{Function: f.Name, File: file, Line: f.Line})
+		} else {
+			stack = append(stack, session.Frame{Function: f.Name, Address: f.InstructionPointerReference})
+		}
+	}
+	return stack, err
+}
+
+func page[T any](all []T, start, count int) []T {
+	return all[min(start, len(all)):min(start+count, len(all))]
+}
+
+func (f frame) variables(ctx context.Context, arguments dap.VariablesArguments) ([]dap.Variable, error) {
+	listed, err := ask[dap.VariablesResponseBody](ctx, f.process.conn, "variables", arguments)
+	return listed.Variables, err
+}
+
+// scope returns the variables of the scope whose name starts so, and its reference. The caller holds scopeUse.
+func (f frame) scope(ctx context.Context, name string) ([]dap.Variable, int, error) {
+	listed, err := ask[dap.ScopesResponseBody](ctx, f.process.conn, "scopes", dap.ScopesArguments{FrameId: f.Id})
+	for _, scope := range listed.Scopes {
+		if strings.HasPrefix(strings.ToLower(scope.Name), name) {
+			found, err := f.variables(ctx, dap.VariablesArguments{VariablesReference: scope.VariablesReference})
+			return found, scope.VariablesReference, err
+		}
+	}
+	return nil, 0, err
+}
+
+// Variables implements [session.Debugger].
+func (d *debugger) Variables(ctx context.Context, at session.Place, scope session.Scope) ([]session.Variable, error) {
+	if scope == session.Arguments {
+		return nil, fmt.Errorf("%w: %s does not tell arguments apart; ask for the locals, which include them", session.ErrUnsupported, d.name)
+	}
+	in, err := d.frameAt(ctx, at)
+	if err != nil {
+		return nil, err
+	}
+	d.scopeUse.Lock()
+	found, _, err := in.scope(ctx, string(scope))
+	d.scopeUse.Unlock()
+	return d.adopt(in, d.dialect.present(ctx, in, scope, found)...), err
+}
+
+// Children implements [session.Debugger].
+func (d *debugger) Children(ctx context.Context, id, start, count int) ([]session.Variable, error) {
+	d.mu.Lock()
+	references := d.references
+	d.mu.Unlock()
+	if id < 1 || id > len(references) {
+		return nil, fmt.Errorf("there is no reference %d; references last until the program moves, so list the variables again", id)
+	}
+	parent := references[id-1]
+	arguments := dap.VariablesArguments{VariablesReference: parent.theirs}
+	if parent.indexed > 0 {
+		if start >= parent.indexed {
+			return nil, nil
+		}
+		arguments.Filter, arguments.Start, arguments.Count = "indexed", start, min(count, parent.indexed-start)
+		start = 0
+	}
+	found, err := parent.in.variables(ctx, arguments)
+	return d.adopt(parent.in, page(d.dialect.present(ctx, parent.in, "", found), start, count)...), err
+}
+
+// adopt gives variables references that are unique across processes.
+func (d *debugger) adopt(in frame, found ...dap.Variable) []session.Variable {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	variables := make([]session.Variable, len(found))
+	for i, v := range found {
+		variables[i] = session.Variable{Name: v.Name, Value: v.Value, Type: v.Type}
+		if v.VariablesReference > 0 {
+			d.references = append(d.references, reference{in, v.VariablesReference, v.IndexedVariables})
+			variables[i].Reference = len(d.references)
+		}
+	}
+	return variables
+}
+
+// evaluate runs an expression in one of the protocol's contexts, such as "watch".
+func (f frame) evaluate(ctx context.Context, use, expression string) (dap.Variable, error) {
+	result, err := ask[dap.EvaluateResponseBody](ctx, f.process.conn, "evaluate", struct {
+		Expression string `json:"expression"`
+		Frame      *int   `json:"frameId,omitzero"`
+		Context    string `json:"context"`
+	}{expression, f.id(), use})
+	return dap.Variable{
+		Name: expression, Value: result.Result, Type: result.Type,
+		VariablesReference: result.VariablesReference, IndexedVariables: result.IndexedVariables,
+	}, err
+}
+
+// id is nil for a frame that stands for a whole process.
+func (f frame) id() *int {
+	if f.Id == 0 && f.Name == "" {
+		return nil
+	}
+	return &f.Id
+}

@@ -1,0 +1,231 @@
+package dap
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/creack/pty"
+	"github.com/google/go-dap"
+	"golang.org/x/term"
+
+	"github.com/sluice/sluice/internal/debugger/session"
+	"github.com/sluice/sluice/internal/proc"
+)
+
+// LLDB returns the back end that drives lldb-dap, for C, C++ and Rust.
+func LLDB() session.Backend { return lldbBackend{} }
+
+type lldbBackend struct{}
+
+type lldb struct {
+	*debugger
+	binary binary
+}
+
+type lldbRequest struct {
+	Program      string   `json:"program,omitzero"`
+	Args         []string `json:"args,omitzero"`
+	Cwd          string   `json:"cwd,omitzero"`
+	Env          []string `json:"env,omitzero"`
+	PID          int      `json:"pid,omitzero"`
+	CoreFile     string   `json:"coreFile,omitzero"`
+	InitCommands []string `json:"initCommands"`
+	DisableASLR  bool     `json:"disableASLR"` // false, since containers forbid it
+	Summaries    bool     `json:"enableAutoVariableSummaries"`
+}
+
+func findLLDB(ctx context.Context) string {
+	candidates := []string{"lldb-dap"}
+	for version := 30; version >= 18; version-- {
+		candidates = append(candidates, "lldb-dap-"+strconv.Itoa(version))
+	}
+	path := firstProgram(candidates...)
+	if path == "" && runtime.GOOS == "darwin" {
+		path, _ = outputOf(ctx, "xcrun", "--find", "lldb-dap") // it prints nothing if it fails
+	}
+	return path
+}
+
+func noLLDB() session.Availability {
+	a := session.Availability{Note: "lldb-dap is not on the PATH", Install: "sudo apt-get install lldb-19"}
+	switch runtime.GOOS {
+	case "darwin":
+		a.Install = "xcode-select --install"
+	case "windows":
+		a.Install = "winget install LLVM.LLVM"
+	}
+	return a
+}
+
+// Probe implements [session.Backend].
+func (lldbBackend) Probe(ctx context.Context) session.Availability {
+	path := findLLDB(ctx)
+	if path == "" {
+		return noLLDB()
+	}
+	_, version, _ := strings.Cut(filepath.Base(path), "lldb-dap-")
+	return session.Availability{Works: true, Path: path, Version: version}
+}
+
+// Open implements [session.Backend].
+func (lldbBackend) Open(ctx context.Context, target session.Target, events session.Events) (session.Debugger, error) {
+	if target.Mode == session.Replay || target.Mode == session.Attach && target.PID == 0 {
+		return nil, fmt.Errorf("%w: lldb launches, attaches by pid and opens core files; use gdb", session.ErrUnsupported)
+	}
+	d, err := newDebugger("lldb", target, events)
+	if err != nil {
+		return nil, err
+	}
+	l := &lldb{debugger: d}
+	d.dialect = l
+	if target.StopOnEntry && target.Mode == session.Launch {
+		d.entry = "main"
+	}
+	if err := l.open(ctx); err != nil {
+		d.Close()
+		return nil, err
+	}
+	return l, nil
+}
+
+func (l *lldb) open(ctx context.Context) (err error) {
+	target, path := l.target, findLLDB(ctx)
+	if path == "" {
+		return missing(noLLDB())
+	}
+	if target.Program != "" || target.Mode != session.Attach {
+		if err := checkProgram(target.Program); err != nil {
+			return err
+		}
+	}
+	l.binary = readBinary(cmp.Or(target.Program, fmt.Sprintf("/proc/%d/exe", target.PID)))
+	request := lldbRequest{Program: target.Program, PID: target.PID, CoreFile: target.CoreFile, Summaries: true, InitCommands: []string{
+		"settings set target.load-cwd-lldbinit false",
+		"settings set target.load-script-from-symbol-file false",
+		"settings set target.max-string-summary-length " + strconv.Itoa(session.MaxValue),
+	}}
+	if l.binary.rust {
+		request.InitCommands = append(request.InitCommands, rustFormatters(ctx)...)
+	}
+	command, advice := "attach", attachAdvice
+	switch target.Mode {
+	case session.Launch:
+		command, advice = "launch", "check that it is an executable for this machine"
+		request.Args, request.Cwd, request.Env = target.Args, target.Dir, target.Env
+		request.InitCommands = append(request.InitCommands, l.streams()...)
+	case session.Core:
+		advice = "check that it is a core file of this program"
+	default:
+	}
+	if l.adapter, err = l.run(proc.Spec{Args: []string{path}}); err != nil {
+		return err
+	}
+	if err := l.begin(ctx, newConn(l.adapter.Stdout, l.adapter.Stdin), command, encode(request)); err != nil {
+		return fmt.Errorf("%w\n%s", err, advice)
+	}
+	if l.binary.rust && target.StopOnException {
+		_, err = l.command(ctx, frame{process: l.root()}, "breakpoint set --name rust_panic")
+	}
+	return err
+}
+
+// streams gives the program an empty stdin, and a terminal of ours for its output: lldb would
+// queue a flood without bound, and on a pipe C's library holds lines back.
+func (l *lldb) streams() []string {
+	commands := []string{"settings set target.input-path " + os.DevNull}
+	ours, theirs, err := pty.Open()
+	if err != nil {
+		return commands // the output comes in events
+	}
+	_, _ = term.MakeRaw(int(theirs.Fd())) // else lines only end in \r\n
+	l.atClose(func() { _ = theirs.Close() })
+	l.relay(ours)
+	return append(commands, "settings set target.output-path "+theirs.Name(), "settings set target.error-path "+theirs.Name())
+}
+
+func rustFormatters(ctx context.Context) (commands []string) {
+	root, err := outputOf(ctx, "rustc", "--print", "sysroot")
+	if err != nil || strings.ContainsAny(root, "'`\n") {
+		return nil
+	}
+	for _, load := range [][2]string{{"command script import", "lldb_lookup.py"}, {"command source -s true", "lldb_commands"}} {
+		file := filepath.Join(root, "lib", "rustlib", "etc", load[1])
+		if _, err := os.Stat(file); err == nil {
+			commands = append(commands, load[0]+" '"+file+"'")
+		}
+	}
+	return commands
+}
+
+// Files implements [session.Debugger].
+func (l *lldb) Files(context.Context) ([]string, error) { return slices.Clone(l.binary.files), nil }
+
+// callsMain reports the C function main, which in Rust only calls the program's own.
+func (l *lldb) callsMain(f frame) bool { return l.binary.rust && f.Name == "main" }
+
+func (l *lldb) hear(p *process, m message) {
+	if m.Type == "request" {
+		p.answer(m, errors.ErrUnsupported)
+	}
+	if m.Event != "continued" {
+		return
+	}
+	l.mu.Lock()
+	byCommand := l.current == p
+	if byCommand {
+		l.going(p)
+	}
+	l.mu.Unlock()
+	if byCommand {
+		l.events.Running()
+	}
+}
+
+func (l *lldb) explain(ctx context.Context, p *process, event dap.StoppedEventBody, stop session.Stop) session.Stop {
+	l.mu.Lock()
+	pausing := p.pausing
+	l.mu.Unlock()
+	signal, signalled := strings.CutPrefix(event.Description, "signal ")
+	switch {
+	case pausing && signal == "SIGSTOP":
+		stop.Reason = session.Paused
+	case signalled || l.target.Mode == session.Core:
+		stop.Reason, stop.Detail = session.Signalled, signal
+	case strings.HasPrefix(event.Description, "watchpoint"):
+		stop.Reason = session.AtWatchpoint
+	case stop.Reason == session.Raised:
+		stop.Detail = event.Description
+	case stop.Reason == session.AtBreakpoint && l.binary.rust && l.target.StopOnException:
+		if top, err := l.frameAt(ctx, session.Place{Thread: stop.Thread}); err == nil && strings.Contains(top.Name, "rust_panic") {
+			stop.Reason, stop.Detail = session.Raised, "panic"
+		}
+	}
+	return stop
+}
+
+func (l *lldb) phrase(ctx context.Context, b session.Breakpoint) (breakpoint, error) {
+	phrased, err := phrase(b, "%d")
+	if _, notNumber := strconv.Atoi(b.HitCondition); b.HitCondition != "" && notNumber != nil {
+		err = fmt.Errorf("%w: lldb takes only a number as a hit condition", session.ErrUnsupported)
+	}
+	switch {
+	case err != nil:
+	case phrased.group.command == onData:
+		phrased.spot.DataID, err = l.watchable(ctx, b)
+	case phrased.group.command == onInstructions: // lldb-dap 19 ends on a request that it does not know
+		err = fmt.Errorf("%w: lldb-dap sets no breakpoint at an address; give a function or a line, or use gdb", session.ErrUnsupported)
+	case len(l.binary.files) == 0:
+		phrased.unbound = "the program has no debug symbols; build it with -g"
+	default:
+		phrased.unbound = "no loaded code is there; it binds if a library brings some, or else check the name and the line"
+	}
+	return phrased, err
+}

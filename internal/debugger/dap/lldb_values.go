@@ -1,0 +1,139 @@
+package dap
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/google/go-dap"
+
+	"github.com/sluice/sluice/internal/debugger/session"
+)
+
+func (l *lldb) present(_ context.Context, _ frame, _ session.Scope, found []dap.Variable) []dap.Variable {
+	return slices.DeleteFunc(found, func(v dap.Variable) bool { return v.Name == "[raw]" })
+}
+
+// Evaluate implements [session.Debugger].
+func (l *lldb) Evaluate(ctx context.Context, at session.Place, expression string) (session.Variable, error) {
+	if strings.HasPrefix(strings.TrimSpace(expression), "`") {
+		return session.Variable{}, errors.New("lldb would run text that starts with a backtick as a command; give an expression")
+	}
+	in, err := l.frameAt(ctx, at)
+	if err != nil {
+		return session.Variable{}, err
+	}
+	result, err := in.evaluate(ctx, "watch", expression)
+	return l.adopt(in, result)[0], err
+}
+
+// Assign implements [session.Debugger].
+func (l *lldb) Assign(ctx context.Context, at session.Place, name, value string) (session.Variable, error) {
+	result, err := l.Evaluate(ctx, at, "("+name+") = ("+value+")")
+	result.Name = name
+	return result, err
+}
+
+// watchable finds a variable by walking the frame's. As an expression, its name could call an operator.
+func (l *lldb) watchable(ctx context.Context, b session.Breakpoint) (string, error) {
+	in, err := l.frameAt(ctx, b.At)
+	if err != nil {
+		return "", err
+	}
+	if b.Variable == "" {
+		return dataID(ctx, in, 0, "&("+b.Location+")")
+	}
+	l.scopeUse.Lock()
+	defer l.scopeUse.Unlock()
+	names := strings.Split(strings.ReplaceAll(b.Variable, "->", "."), ".")
+	for _, scope := range []session.Scope{session.Locals, session.Globals} {
+		found, container, err := in.scope(ctx, string(scope))
+		for depth := 0; err == nil; depth++ {
+			i := slices.IndexFunc(found, func(v dap.Variable) bool { return strings.TrimPrefix(v.Name, "::") == names[depth] })
+			if i < 0 {
+				break
+			}
+			if depth == len(names)-1 {
+				return dataID(ctx, in, container, found[i].Name)
+			}
+			container = found[i].VariablesReference
+			found, err = in.variables(ctx, dap.VariablesArguments{VariablesReference: container})
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	return "", fmt.Errorf("there is no variable %s in %s; variables lists those that can be watched", b.Variable, in.Name)
+}
+
+func (l *lldb) command(ctx context.Context, in frame, command string) (string, error) {
+	result, err := in.evaluate(ctx, "repl", "`"+command)
+	printed := strings.TrimPrefix(result.Value, "(lldb) "+command+"\n")
+	if err == nil && strings.HasPrefix(printed, "error: ") {
+		return "", errors.New(strings.TrimSpace(printed))
+	}
+	return printed, err
+}
+
+// Command implements [session.Console].
+func (l *lldb) Command(ctx context.Context, at session.Place, expression string) (string, error) {
+	in, err := l.frameAt(ctx, at)
+	if err != nil {
+		return "", err
+	}
+	return l.command(ctx, in, expression)
+}
+
+// Memory implements [session.Machine]. lldb-dap 19 has no readMemory, so this reads a dump.
+func (l *lldb) Memory(ctx context.Context, address uint64, count int) ([]byte, error) {
+	dump, err := l.command(ctx, frame{process: l.root()}, fmt.Sprintf("memory read --force --format hex --size 1 --count %d %#x", count, address))
+	if err != nil {
+		return nil, unreadable(address, err)
+	}
+	return dumpedBytes(dump), nil
+}
+
+// Registers implements [session.Machine]. It gives the general ones.
+func (l *lldb) Registers(ctx context.Context, at session.Place) ([]session.Variable, error) {
+	in, err := l.frameAt(ctx, at)
+	if err != nil {
+		return nil, err
+	}
+	l.scopeUse.Lock()
+	defer l.scopeUse.Unlock()
+	sets, _, err := in.scope(ctx, "registers")
+	if len(sets) == 0 {
+		return nil, err
+	}
+	found, err := in.variables(ctx, dap.VariablesArguments{VariablesReference: sets[0].VariablesReference})
+	return l.adopt(in, slices.DeleteFunc(found, func(v dap.Variable) bool { return strings.HasPrefix(v.Value, "<error") })...), err
+}
+
+var firstAddress = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^(?:->)?\s*(0x[0-9a-f]+)`) })
+
+// Disassemble implements [session.Machine].
+func (l *lldb) Disassemble(ctx context.Context, at session.Place, function string, address uint64, count int) ([]session.Instruction, error) {
+	in, err := l.frameAt(ctx, at)
+	if err != nil {
+		return nil, err
+	}
+	if function != "" {
+		if strings.ContainsAny(function, "'`\\\r\n") { // these would leave the quotes, or be evaluated
+			return nil, fmt.Errorf("%q is not the name of a function", function)
+		}
+		listing, err := l.command(ctx, in, "disassemble --count 1 --name '"+function+"'")
+		match := firstAddress().FindStringSubmatch(listing)
+		if err != nil || match == nil {
+			return nil, fmt.Errorf("there is no function %s; check the name, or give an address", function)
+		}
+		if address, err = strconv.ParseUint(match[1], 0, 64); err != nil {
+			return nil, err
+		}
+	}
+	return in.disassemble(ctx, address, count)
+}

@@ -1,0 +1,244 @@
+package dap
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/google/go-dap"
+
+	"github.com/sluice/sluice/internal/debugger/session"
+	"github.com/sluice/sluice/internal/proc"
+)
+
+// Python returns the back end that drives debugpy.
+func Python() session.Backend { return pythonBackend{} }
+
+type pythonBackend struct{}
+
+type python struct {
+	*debugger
+	debugpy debugpyCopy
+}
+
+type endpoint struct {
+	Host string `json:"host"`
+	Port int    `json:"port"`
+}
+
+type pythonRequest struct {
+	Program        string            `json:"program,omitzero"`
+	Module         string            `json:"module,omitzero"`
+	Args           []string          `json:"args,omitempty"`
+	Cwd            string            `json:"cwd,omitzero"`
+	Env            map[string]string `json:"env,omitzero"`
+	Python         []string          `json:"python,omitzero"`
+	LauncherPython string            `json:"debugLauncherPython,omitzero"`
+	Console        string            `json:"console,omitzero"`
+	StopOnEntry    bool              `json:"stopOnEntry,omitzero"`
+
+	ProcessID      int      `json:"processId,omitzero"`
+	SubProcessID   int      `json:"subProcessId,omitzero"`
+	Connect        endpoint `json:"connect,omitzero"`
+	RedirectOutput bool     `json:"redirectOutput,omitzero"`
+
+	JustMyCode   bool              `json:"justMyCode"` // false, so that breakpoints bind in libraries too
+	Presentation map[string]string `json:"variablePresentation"`
+}
+
+func (r pythonRequest) encode() json.RawMessage {
+	r.Presentation = map[string]string{"all": "inline", "special": "hide"}
+	return encode(r)
+}
+
+const pythonListens = "python -m debugpy --listen 127.0.0.1:PORT PROGRAM"
+
+// Open implements [session.Backend].
+func (pythonBackend) Open(ctx context.Context, target session.Target, events session.Events) (session.Debugger, error) {
+	if target.Mode != session.Launch && target.Mode != session.Attach {
+		return nil, fmt.Errorf("%w: debugpy only launches and attaches", session.ErrUnsupported)
+	}
+	d, err := newDebugger("debugpy", target, events)
+	if err != nil {
+		return nil, err
+	}
+	py := &python{debugger: d}
+	d.dialect = py
+	if target.StopOnException {
+		d.exceptions = []string{"uncaught"}
+	}
+	if err := py.open(ctx); err != nil {
+		d.Close()
+		return nil, err
+	}
+	return py, nil
+}
+
+func (py *python) open(ctx context.Context) error {
+	target := py.target
+	if target.Mode == session.Attach && target.PID == 0 {
+		c, err := dial(ctx, target.Host, target.Port, pythonListens)
+		if err != nil {
+			return err
+		}
+		request := pythonRequest{Connect: endpoint{cmp.Or(target.Host, "127.0.0.1"), target.Port}, RedirectOutput: true}
+		return py.begin(ctx, c, "attach", request.encode())
+	}
+
+	interpreter, err := interpreterFor(target)
+	if err != nil {
+		return err
+	}
+	var found bool
+	if py.debugpy, found = findDebugpy(ctx, interpreter); !found {
+		return missing(noDebugpy())
+	}
+	interpreter = cmp.Or(interpreter, py.debugpy.python)
+	if err := checkPythonTarget(ctx, target, interpreter); err != nil {
+		return err
+	}
+	if py.adapter, err = py.run(proc.Spec{Args: []string{py.debugpy.python, "-m", "debugpy.adapter", "--host", "127.0.0.1"}}); err != nil {
+		return err
+	}
+	c := newConn(py.adapter.Stdout, py.adapter.Stdin)
+	if target.Mode == session.Attach {
+		if err := py.begin(ctx, c, "attach", pythonRequest{ProcessID: target.PID, RedirectOutput: true}.encode()); err != nil {
+			return fmt.Errorf("%w\n%s; or start the program with: %s", err, attachAdvice, pythonListens)
+		}
+		return nil
+	}
+	// With a "terminal" the output comes through a pipe of ours. The adapter would queue a flood of it without bound.
+	return py.begin(ctx, c, "launch", pythonRequest{
+		Program: target.Program, Module: target.Module, Args: target.Args, Cwd: target.Dir,
+		Env:    environment(append([]string{"PYTHONUNBUFFERED=1", "PYDEVD_DISABLE_FILE_VALIDATION=1"}, target.Env...)),
+		Python: []string{interpreter}, LauncherPython: py.debugpy.python, Console: "integratedTerminal", StopOnEntry: target.StopOnEntry,
+	}.encode())
+}
+
+// findsModule looks for a module without importing it, or the packages above it.
+const findsModule = `import sys, importlib.util; sys.exit(0 if importlib.util.find_spec(sys.argv[1].partition(".")[0]) else 3)`
+
+func checkPythonTarget(ctx context.Context, target session.Target, interpreter string) error {
+	switch {
+	case target.Mode == session.Attach:
+		if runtime.GOOS == "linux" && firstProgram("gdb") == "" {
+			return errors.New("debugpy needs gdb to enter a running process; install gdb, or start the program with: " + pythonListens)
+		}
+		return checkPythonProcess(target.PID)
+	case target.Module == "":
+		return checkProgram(target.Program)
+	}
+	search := exec.CommandContext(ctx, interpreter, "-c", findsModule, target.Module)
+	search.Dir, search.Env = target.Dir, append(os.Environ(), target.Env...)
+	if failed, ok := errors.AsType[*exec.ExitError](search.Run()); ok && failed.ExitCode() == 3 {
+		return fmt.Errorf("%s has no module %q; check the name and cwd, install it, or give another interpreter", interpreter, target.Module)
+	}
+	return nil
+}
+
+// checkPythonProcess spares the long wait for an injection that cannot work.
+func checkPythonProcess(pid int) error {
+	if runtime.GOOS != "linux" {
+		return nil
+	}
+	if _, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid)); err != nil {
+		return fmt.Errorf("cannot attach to process %d: %w; %s", pid, errors.Unwrap(err), attachAdvice)
+	}
+	return nil
+}
+
+// withoutTerminal runs debugpy's launcher, which would take the terminal from whoever started Sluice.
+const withoutTerminal = `import runpy, sys
+try:
+    import fcntl, termios
+    with open("/dev/tty") as terminal:
+        fcntl.ioctl(terminal, termios.TIOCNOTTY)
+except (ImportError, OSError):
+    pass
+del sys.argv[0], sys.path[0]
+runpy.run_path(sys.argv[0], run_name="__main__")`
+
+func (py *python) hear(p *process, m message) {
+	switch {
+	case m.Event == "debugpyAttach":
+		go py.follow(decode[pythonRequest](m.Body))
+	case m.Command == "runInTerminal" && py.target.Mode == session.Launch:
+		p.answer(m, py.runLauncher(decode[dap.RunInTerminalRequestArguments](m.Arguments)))
+	case m.Type == "request": // an adapter that was attached to must not run anything here
+		p.answer(m, errors.ErrUnsupported)
+	}
+}
+
+func (py *python) runLauncher(request dap.RunInTerminalRequestArguments) error {
+	if len(request.Args) < 2 {
+		return errors.New("debugpy named no launcher")
+	}
+	launcher, err := py.run(proc.Spec{
+		Args: append([]string{py.debugpy.python, "-I", "-c", withoutTerminal}, request.Args[1:]...),
+		Dir:  py.target.Dir, Stderr: printer{py.events},
+	})
+	if err != nil {
+		return err
+	}
+	py.relay(launcher.Stdout)
+	return launcher.Stdin.Close()
+}
+
+// follow debugs a child process, which waits for that before it runs.
+func (py *python) follow(child pythonRequest) {
+	ctx, cancel := context.WithTimeout(py.life, time.Minute)
+	defer cancel()
+	// An adapter does not know by which address it was reached, and must not send us elsewhere.
+	at := endpoint{"127.0.0.1", child.Connect.Port}
+	if py.adapter == nil {
+		at = endpoint{cmp.Or(py.target.Host, at.Host), py.target.Port}
+	}
+	c, err := dial(ctx, at.Host, at.Port, pythonListens)
+	if err != nil {
+		return
+	}
+	request := pythonRequest{Connect: at, SubProcessID: child.SubProcessID, RedirectOutput: py.target.Mode == session.Attach}
+	p, err := py.converse(ctx, c, "attach", request.encode())
+	if err != nil { // it has ended already
+		c.close()
+		return
+	}
+	py.setting.Lock()
+	py.mu.Lock()
+	p.pid, py.processes = child.SubProcessID, append(py.processes, p)
+	py.mu.Unlock()
+	for _, g := range py.groups() {
+		err = errors.Join(err, py.place(ctx, p, g))
+	}
+	py.setting.Unlock()
+	if errors.Join(err, py.release(ctx, p)) != nil {
+		py.ended(p, nil)
+	}
+}
+
+func (py *python) explain(_ context.Context, _ *process, event dap.StoppedEventBody, stop session.Stop) session.Stop {
+	if stop.Reason == session.Raised {
+		stop.Detail = strings.Trim(event.Text+": "+event.Description, ": ")
+	}
+	return stop
+}
+
+func (py *python) phrase(_ context.Context, b session.Breakpoint) (breakpoint, error) {
+	phrased, err := phrase(b, ">= %d")
+	switch phrased.group.command {
+	case onData:
+		err = fmt.Errorf("%w: debugpy cannot watch a variable; set breakpoints on the lines that assign it, or one with a condition", session.ErrUnsupported)
+	case onInstructions:
+		err = fmt.Errorf("%w: Python code has no addresses; give a file and a line, or a function", session.ErrUnsupported)
+	case onFunctions: // debugpy knows a function by its own name alone
+		phrased.spot.Name = phrased.spot.Name[strings.LastIndexByte(phrased.spot.Name, '.')+1:]
+	}
+	return phrased, err
+}

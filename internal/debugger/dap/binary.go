@@ -67,3 +67,19 @@ func readBinary(program string) (b binary) {
 	b.files = slices.Sorted(maps.Keys(files))
 	return b
 }
+
+// functionEntry is 0 unless the program is an ELF file that loads at a fixed address, as Go's do on Linux.
+func functionEntry(program, function string) uint64 {
+	f, err := elf.Open(program)
+	if err != nil {
+		return 0
+	}
+	defer f.Close()
+	symbols, _ := f.Symbols() // a stripped program has none
+	for _, symbol := range symbols {
+		if f.Type == elf.ET_EXEC && elf.ST_TYPE(symbol.Info) == elf.STT_FUNC && (symbol.Name == function || symbol.Name == "main."+function) {
+			return symbol.Value
+		}
+	}
+	return 0
+}

@@ -27,7 +27,8 @@ type delveBackend struct{}
 
 type delve struct {
 	*debugger
-	files []string // read at the start, since Delve answers nothing while the target runs
+	program string   // the executable, if it is on this machine
+	files   []string // read at the start, since Delve answers nothing while the target runs
 }
 
 type delveRequest struct {
@@ -109,6 +110,7 @@ func (dlv *delve) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	dlv.program = cmp.Or(request.Output, request.Program, fmt.Sprintf("/proc/%d/exe", request.ProcessID))
 	var c *conn
 	if request.Mode == "remote" {
 		c, err = dial(ctx, dlv.target.Host, dlv.target.Port, "dlv exec --headless --accept-multiclient --continue --listen 127.0.0.1:PORT PROGRAM")
@@ -123,14 +125,19 @@ func (dlv *delve) open(ctx context.Context) error {
 		case "local":
 			return fmt.Errorf("%w\n%s", err, attachAdvice)
 		case "exec", "core":
-			return fmt.Errorf("%w\nDelve needs a Go program with its debug symbols: build with -gcflags='all=-N -l', and without -ldflags='-s -w'", err)
+			return fmt.Errorf("%w\n%s", err, needsSymbols)
 		}
 		return err
 	}
 	sources, err := frame{process: dlv.root()}.evaluate(ctx, "repl", "dlv sources")
 	dlv.files = withoutGoRoot(strings.Split(sources.Value, "\n"))
+	if err == nil && request.Mode == "exec" && !strings.Contains(sources.Value, ".go") {
+		return errors.New(needsSymbols)
+	}
 	return err
 }
+
+const needsSymbols = "the program must be Go, with its debug symbols: build with -gcflags='all=-N -l', and without -ldflags='-s -w'"
 
 func (dlv *delve) request() (command string, r delveRequest, err error) {
 	target := dlv.target

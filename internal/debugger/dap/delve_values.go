@@ -123,12 +123,14 @@ func (dlv *delve) Memory(ctx context.Context, address uint64, count int) (data [
 
 // Disassemble implements [session.Machine].
 func (dlv *delve) Disassemble(ctx context.Context, at session.Place, function string, address uint64, count int) ([]session.Instruction, error) {
-	if function != "" {
-		return nil, fmt.Errorf("%w: Delve does not tell a function's address; stop in the function, or give an address", session.ErrUnsupported)
-	}
 	in, err := dlv.frameAt(ctx, at)
 	if err != nil {
 		return nil, err
+	}
+	if function != "" {
+		if address = functionEntry(dlv.program, function); address == 0 {
+			return nil, fmt.Errorf("cannot tell where %s starts; give its full name, such as main.run, or stop in it, or give an address", function)
+		}
 	}
 	return in.disassemble(ctx, address, count)
 }

@@ -6,9 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
-	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -117,78 +115,20 @@ func (py *python) open(ctx context.Context) error {
 	// With a "terminal" the output comes through a pipe of ours. The adapter would queue a flood of it without bound.
 	return py.begin(ctx, c, "launch", pythonRequest{
 		Program: target.Program, Module: target.Module, Args: target.Args, Cwd: target.Dir,
-		Env:    environment(append([]string{"PYTHONUNBUFFERED=1", "PYDEVD_DISABLE_FILE_VALIDATION=1"}, target.Env...)),
+		Env:    environment(slices.Concat([]string{"PYTHONUNBUFFERED=1", "PYDEVD_DISABLE_FILE_VALIDATION=1"}, target.Env, py.lend(ctx, interpreter))),
 		Python: []string{interpreter}, LauncherPython: py.debugpy.python, Console: "integratedTerminal", StopOnEntry: target.StopOnEntry,
 	}.encode())
 }
-
-// findsModule looks for a module without importing it, or the packages above it.
-const findsModule = `import sys, importlib.util; sys.exit(0 if importlib.util.find_spec(sys.argv[1].partition(".")[0]) else 3)`
-
-func checkPythonTarget(ctx context.Context, target session.Target, interpreter string) error {
-	switch {
-	case target.Mode == session.Attach:
-		if runtime.GOOS == "linux" && firstProgram("gdb") == "" {
-			return errors.New("debugpy needs gdb to enter a running process; install gdb, or start the program with: " + pythonListens)
-		}
-		return checkPythonProcess(target.PID)
-	case target.Module == "":
-		return checkProgram(target.Program)
-	}
-	search := exec.CommandContext(ctx, interpreter, "-c", findsModule, target.Module)
-	search.Dir, search.Env = target.Dir, append(os.Environ(), target.Env...)
-	if failed, ok := errors.AsType[*exec.ExitError](search.Run()); ok && failed.ExitCode() == 3 {
-		return fmt.Errorf("%s has no module %q; check the name and cwd, install it, or give another interpreter", interpreter, target.Module)
-	}
-	return nil
-}
-
-// checkPythonProcess spares the long wait for an injection that cannot work.
-func checkPythonProcess(pid int) error {
-	if runtime.GOOS != "linux" {
-		return nil
-	}
-	if _, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid)); err != nil {
-		return fmt.Errorf("cannot attach to process %d: %w; %s", pid, errors.Unwrap(err), attachAdvice)
-	}
-	return nil
-}
-
-// withoutTerminal runs debugpy's launcher, which would take the terminal from whoever started Sluice.
-const withoutTerminal = `import runpy, sys
-try:
-    import fcntl, termios
-    with open("/dev/tty") as terminal:
-        fcntl.ioctl(terminal, termios.TIOCNOTTY)
-except (ImportError, OSError):
-    pass
-del sys.argv[0], sys.path[0]
-runpy.run_path(sys.argv[0], run_name="__main__")`
 
 func (py *python) hear(p *process, m message) {
 	switch {
 	case m.Event == "debugpyAttach":
 		go py.follow(decode[pythonRequest](m.Body))
 	case m.Command == "runInTerminal" && py.target.Mode == session.Launch:
-		p.answer(m, py.runLauncher(decode[dap.RunInTerminalRequestArguments](m.Arguments)))
+		p.answer(m, py.runLauncher(p, decode[dap.RunInTerminalRequestArguments](m.Arguments)))
 	case m.Type == "request": // an adapter that was attached to must not run anything here
 		p.answer(m, errors.ErrUnsupported)
 	}
-}
-
-func (py *python) runLauncher(request dap.RunInTerminalRequestArguments) error {
-	if len(request.Args) < 2 {
-		return errors.New("debugpy named no launcher")
-	}
-	launcher, err := py.run(proc.Spec{
-		Args: append([]string{py.debugpy.python, "-I", "-c", withoutTerminal}, request.Args[1:]...),
-		Dir:  py.target.Dir, Stderr: printer{py.events},
-	})
-	if err != nil {
-		return err
-	}
-	py.relay(launcher.Stdout)
-	return launcher.Stdin.Close()
 }
 
 // follow debugs a child process, which waits for that before it runs.

@@ -2,9 +2,11 @@ package dap
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -82,6 +84,31 @@ func findDebugpy(ctx context.Context, preferred string) (debugpyCopy, bool) {
 		}
 	}
 	return debugpyCopy{}, false
+}
+
+// lend returns the setting that lets another interpreter import bytecode, or nothing. Debian
+// takes that library out of debugpy, and a virtual environment does not see the system's copy.
+func (py *python) lend(ctx context.Context, interpreter string) []string {
+	library := filepath.Join(filepath.Dir(py.debugpy.dir), "bytecode")
+	if _, err := os.Stat(library); err != nil || interpreter == py.debugpy.python || !lacksModule(ctx, py.target, interpreter, "bytecode") {
+		return nil
+	}
+	lent := filepath.Join(py.scratch, "lent")
+	if errors.Join(os.Mkdir(lent, 0o700), os.Symlink(library, filepath.Join(lent, "bytecode"))) != nil {
+		return nil // the launch says what is missing
+	}
+	path := filepath.SplitList(environment(append(os.Environ(), py.target.Env...))["PYTHONPATH"])
+	return []string{"PYTHONPATH=" + strings.Join(append(path, lent), string(os.PathListSeparator))}
+}
+
+// findsModule looks for a module without importing it, or the packages above it.
+const findsModule = `import sys, importlib.util; sys.exit(0 if importlib.util.find_spec(sys.argv[1].partition(".")[0]) else 3)`
+
+func lacksModule(ctx context.Context, target session.Target, interpreter, module string) bool {
+	search := exec.CommandContext(ctx, interpreter, "-c", findsModule, module)
+	search.Dir, search.Env = target.Dir, append(os.Environ(), target.Env...)
+	failed, ok := errors.AsType[*exec.ExitError](search.Run())
+	return ok && failed.ExitCode() == 3
 }
 
 func noDebugpy() session.Availability {

@@ -94,23 +94,25 @@ func (py *python) Assign(ctx context.Context, at session.Place, name, value stri
 	return result, err
 }
 
-// loadedFiles lists the script and the modules outside the standard library and debugpy. It is in
-// hex, since the answer is a repr. A script that waits for a client is in argv, and not yet __main__.
-const loadedFiles = `(lambda sys, os: "\0".join(
+// loadedFiles lists the script and the modules outside the standard library and debugpy. Without a
+// frame debugpy returns only what is raised. A script that waits for a client is in argv, and not yet __main__.
+const loadedFiles = `raise Exception("files=" + (lambda sys, os: "\0".join(
     os.path.abspath(f)
     for f in [object.__getattribute__(m, "__dict__").get("__file__") for m in list(sys.modules.values()) if issubclass(type(m), type(sys))] + sys.argv[:1]
     if isinstance(f, str) and os.path.isfile(f) and not f.endswith((".so", ".pyd", ".pyc"))
     and not {"debugpy", "pydevd"} & set(f.split(os.sep))
     and ("-packages" in f or not f.startswith(os.path.dirname(os.__file__) + os.sep))
-).encode("utf-8", "surrogateescape").hex())(__import__("sys"), __import__("os"))`
+).encode("utf-8", "surrogateescape").hex())(__import__("sys"), __import__("os")))`
+
+var raisedFiles = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`Exception: files=([0-9a-f]*)`) })
 
 // Files implements [session.Debugger].
 func (py *python) Files(ctx context.Context) (files []string, err error) {
 	for i, p := range py.everyProcess() {
-		listed, err := frame{process: p}.evaluate(ctx, "clipboard", strings.ReplaceAll(loadedFiles, "\n", " "))
+		_, err := frame{process: p}.evaluate(ctx, "clipboard", strings.ReplaceAll(loadedFiles, "\n", " "))
 		var names []byte
-		if err == nil {
-			names, err = hex.DecodeString(strings.Trim(listed.Value, "'"))
+		if match := raisedFiles().FindStringSubmatch(fmt.Sprint(err)); match != nil {
+			names, err = hex.DecodeString(match[1])
 		}
 		if err != nil && i == 0 {
 			return nil, fmt.Errorf("debugpy cannot list the program's files: %w", lastLine(err))

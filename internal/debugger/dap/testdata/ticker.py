@@ -1,0 +1,25 @@
+import os
+import sys
+import time
+
+going: int = 1
+rounds: int = 0
+
+
+def tick(path: str) -> None:
+    global rounds
+    step = 1
+    with open(path, "a") as file:  # @tick
+        file.write(".")
+    rounds += step
+
+
+if __name__ == "__main__":
+    print("stdin", len(sys.stdin.read()), "env", os.environ.get("ODD"), *[f"[{a}]" for a in sys.argv[2:]])
+    while going:
+        tick(sys.argv[1])
+        if sys.argv[-1] == "flood":
+            print("x" * 100_000)
+        else:
+            time.sleep(0.01)
+    sys.exit(7)

@@ -16,7 +16,11 @@ func TestDebuggerScenario(t *testing.T) {
 		if first.Reason != "breakpoint" || first.local("count").Value != "3" {
 			t.Errorf("the first stop is\n%s", first.text)
 		}
-		inside := d.stops("step", object{"kind": "into"}, "add")
+		into := object{"kind": "into"}
+		if d.backend == "delve" { // it stops at the function's heading first
+			into["count"] = 2
+		}
+		inside := d.stops("step", into, "add")
 		if inside.local("a").Value != "3" || inside.local("b").Value != "4" || !strings.Contains(inside.Location.Function, "add") {
 			t.Errorf("inside is\n%s", inside.text)
 		}
@@ -98,8 +102,9 @@ func TestDebuggerBreakpointsAndLongValues(t *testing.T) {
 		}
 		conditional := d.at("print")
 		conditional["condition"] = "result == 17"
-		d.ask("set_conditional_breakpoint", conditional)
+		last := d.ask("set_conditional_breakpoint", conditional)
 		d.stops("resume", nil, "print")
+		d.ask("remove_breakpoint", object{"id": last.ID}) // a macro's line is reached more than once
 
 		// The client goes while the program never stops.
 		d.ask("resume", object{"timeout_seconds": 0.1}, fmt.Sprint("running"))

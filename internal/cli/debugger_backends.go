@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"github.com/sluice/sluice/internal/debugger/dap"
 	"github.com/sluice/sluice/internal/debugger/inspector"
 	"github.com/sluice/sluice/internal/debugger/session"
 )
@@ -8,9 +9,9 @@ import (
 // backends are the debuggers that Sluice drives.
 func backends(allowOpenPort bool) []session.Offer {
 	return []session.Offer{
-		// {Name: "debugpy", Debugs: "Python", Backend: dap.Python()},
-		// {Name: "delve", Debugs: "Go", Backend: dap.Delve()},
-		// {Name: "lldb", Debugs: "C, C++ and Rust", Backend: dap.LLDB()},
+		{Name: "debugpy", Debugs: "Python", Backend: dap.Python()},
+		{Name: "delve", Debugs: "Go", Backend: dap.Delve()},
+		{Name: "lldb", Debugs: "C, C++ and Rust", Backend: dap.LLDB()},
 
 		// {Name: "gdb", Debugs: "C, C++, Rust and core files", Backend: gdbmi.GDB()},
 		// {Name: "wine", Debugs: "Windows programs", Backend: gdbmi.Wine(gdbmi.WineOptions{AllowOpenPort: allowOpenPort})},

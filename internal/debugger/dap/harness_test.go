@@ -41,8 +41,8 @@ func (r *run) Stopped(stop session.Stop) {
 func (r *run) Output(text string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if len(r.output) < 1<<16 {
-		r.output = append(r.output, text...)
+	if len(r.output) < 1<<20 {
+		r.output = append(r.output, strings.ReplaceAll(text, "~", "")...) // which is what floods
 	}
 }
 

@@ -19,6 +19,17 @@ func (l *lldb) present(_ context.Context, _ frame, _ session.Scope, found []dap.
 	return slices.DeleteFunc(found, func(v dap.Variable) bool { return v.Name == "[raw]" })
 }
 
+var rustHash = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`::h[0-9a-f]{16}$`) })
+
+// Stack implements [session.Debugger].
+func (l *lldb) Stack(ctx context.Context, thread, start, count int) ([]session.Frame, error) {
+	stack, err := l.debugger.Stack(ctx, thread, start, count)
+	for i := range stack {
+		stack[i].Function = rustHash().ReplaceAllString(stack[i].Function, "")
+	}
+	return stack, err
+}
+
 // Evaluate implements [session.Debugger].
 func (l *lldb) Evaluate(ctx context.Context, at session.Place, expression string) (session.Variable, error) {
 	if strings.HasPrefix(strings.TrimSpace(expression), "`") {

@@ -23,7 +23,8 @@ type pythonBackend struct{}
 
 type python struct {
 	*debugger
-	debugpy debugpyCopy
+	debugpy  debugpyCopy
+	unloaded map[int]session.Binding // breakpoints in files that were not loaded; mu guards it
 }
 
 type endpoint struct {
@@ -67,7 +68,7 @@ func (pythonBackend) Open(ctx context.Context, target session.Target, events ses
 	if err != nil {
 		return nil, err
 	}
-	py := &python{debugger: d}
+	py := &python{debugger: d, unloaded: map[int]session.Binding{}}
 	d.dialect = py
 	if target.StopOnException {
 		d.exceptions = []string{"uncaught"}
@@ -163,9 +164,13 @@ func (py *python) follow(child pythonRequest) {
 	}
 }
 
-func (py *python) explain(_ context.Context, _ *process, event dap.StoppedEventBody, stop session.Stop) session.Stop {
+func (py *python) explain(ctx context.Context, _ *process, event dap.StoppedEventBody, stop session.Stop) session.Stop {
 	if stop.Reason == session.Raised {
-		stop.Detail = strings.Trim(event.Text+": "+event.Description, ": ")
+		kind, _, _ := strings.Cut(event.Text, " ") // a note on debugpy's own frames may follow
+		stop.Detail = strings.Trim(kind+": "+event.Description, ": ")
+	}
+	if stop.Reason == session.AtBreakpoint {
+		py.reached(ctx, stop.Thread)
 	}
 	return stop
 }

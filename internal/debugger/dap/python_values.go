@@ -2,7 +2,6 @@ package dap
 
 import (
 	"context"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"regexp"
@@ -34,18 +33,24 @@ func (py *python) present(ctx context.Context, in frame, scope session.Scope, fo
 		}
 		return v.Name == "len()"
 	})
+	owner := ""
+	if scope == session.Globals {
+		owner = ownModule
+	}
 	for i, v := range found {
-		if len(v.Value) > pythonCut && (v.Type == "str" || v.Type == "bytes") && plainPath().MatchString(v.EvaluateName) {
-			lookup := v.EvaluateName
-			if scope == session.Globals {
-				lookup = ownModule + lookup
-			}
-			if whole, err := in.evaluate(ctx, "clipboard", fmt.Sprintf("%s[:%d]", lookup, session.MaxValue)); err == nil {
-				found[i].Value = whole.Value
-			}
-		}
+		found[i].Value = whole(ctx, in, v, owner, v.EvaluateName)
 	}
 	return found
+}
+
+// whole fetches a text that debugpy has shortened, if a plain name leads to it.
+func whole(ctx context.Context, in frame, v dap.Variable, owner, name string) string {
+	if len(v.Value) > pythonCut && (v.Type == "str" || v.Type == "bytes") && plainPath().MatchString(name) {
+		if long, err := in.evaluate(ctx, "clipboard", fmt.Sprintf("%s%s[:%d]", owner, name, session.MaxValue)); err == nil && long.Type == v.Type {
+			return long.Value
+		}
+	}
+	return v.Value
 }
 
 // Evaluate implements [session.Debugger].
@@ -54,7 +59,9 @@ func (py *python) Evaluate(ctx context.Context, at session.Place, expression str
 	if err != nil {
 		return session.Variable{}, err
 	}
-	result, err := in.evaluate(ctx, "clipboard", expression) // the one context in which nothing is shortened
+	// The context "clipboard" shortens nothing, but passes an error off as a value.
+	result, err := in.evaluate(ctx, "watch", expression)
+	result.Value = whole(ctx, in, result, "", expression)
 	return py.adopt(in, result)[0], lastLine(err)
 }
 
@@ -78,11 +85,12 @@ func (py *python) Assign(ctx context.Context, at session.Place, name, value stri
 	place := name
 	if plainPath().MatchString(name) && !strings.ContainsAny(name, ".[") {
 		// Left to itself, debugpy would make a local that hides the global.
-		global, err := in.evaluate(ctx, "watch", fmt.Sprintf("%q not in locals() and %[1]q in globals()", name))
+		locals, _, err := in.scope(ctx, string(session.Locals))
 		if err != nil {
 			return session.Variable{}, err
 		}
-		if global.Value == "True" {
+		_, unknown := in.evaluate(ctx, "watch", ownModule+name)
+		if unknown == nil && !slices.ContainsFunc(locals, func(v dap.Variable) bool { return v.Name == name }) {
 			place = ownModule + name
 		}
 	}
@@ -92,33 +100,4 @@ func (py *python) Assign(ctx context.Context, at session.Place, name, value stri
 	result, err := py.Evaluate(ctx, at, place)
 	result.Name = name
 	return result, err
-}
-
-// loadedFiles lists the script and the modules outside the standard library and debugpy. Without a
-// frame debugpy returns only what is raised. A script that waits for a client is in argv, and not yet __main__.
-const loadedFiles = `raise Exception("files=" + (lambda sys, os: "\0".join(
-    os.path.abspath(f)
-    for f in [object.__getattribute__(m, "__dict__").get("__file__") for m in list(sys.modules.values()) if issubclass(type(m), type(sys))] + sys.argv[:1]
-    if isinstance(f, str) and os.path.isfile(f) and not f.endswith((".so", ".pyd", ".pyc"))
-    and not {"debugpy", "pydevd"} & set(f.split(os.sep))
-    and ("-packages" in f or not f.startswith(os.path.dirname(os.__file__) + os.sep))
-).encode("utf-8", "surrogateescape").hex())(__import__("sys"), __import__("os")))`
-
-var raisedFiles = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`Exception: files=([0-9a-f]*)`) })
-
-// Files implements [session.Debugger].
-func (py *python) Files(ctx context.Context) (files []string, err error) {
-	for i, p := range py.everyProcess() {
-		_, err := frame{process: p}.evaluate(ctx, "clipboard", strings.ReplaceAll(loadedFiles, "\n", " "))
-		var names []byte
-		if match := raisedFiles().FindStringSubmatch(fmt.Sprint(err)); match != nil {
-			names, err = hex.DecodeString(match[1])
-		}
-		if err != nil && i == 0 {
-			return nil, fmt.Errorf("debugpy cannot list the program's files: %w", lastLine(err))
-		}
-		files = append(files, strings.FieldsFunc(string(names), func(r rune) bool { return r == 0 })...)
-	}
-	slices.Sort(files)
-	return slices.Compact(files), nil
 }

@@ -5,6 +5,7 @@
 
 volatile int going = 1;
 int rounds = 0;
+char flood[100000];
 
 void tick(const char *path) {
     int step = 1;
@@ -20,7 +21,7 @@ int main(int argc, char **argv) {
     puts("");
     while (going) {
         tick(argv[1]);
-        if (strcmp(argv[argc - 1], "flood") == 0) printf("%100000s\n", "x");
+        if (strcmp(argv[argc - 1], "flood") == 0) puts(memset(flood, '~', sizeof flood - 1));
         else usleep(10000);
     }
     return 7;

@@ -24,7 +24,7 @@ func main() {
 	for going != 0 {
 		tick(os.Args[1])
 		if os.Args[len(os.Args)-1] == "flood" {
-			fmt.Println(strings.Repeat("x", 100000))
+			fmt.Println(strings.Repeat("~", 100000))
 		} else {
 			time.Sleep(10 * time.Millisecond)
 		}

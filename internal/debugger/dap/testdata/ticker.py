@@ -9,8 +9,9 @@ rounds: int = 0
 def tick(path: str) -> None:
     global rounds
     step = 1
-    with open(path, "a") as file:  # @tick
-        file.write(".")
+    file = open(path, "a")  # @tick
+    file.write(".")
+    file.close()
     rounds += step
 
 
@@ -19,7 +20,7 @@ if __name__ == "__main__":
     while going:
         tick(sys.argv[1])
         if sys.argv[-1] == "flood":
-            print("x" * 100_000)
+            print("~" * 100_000)
         else:
             time.sleep(0.01)
     sys.exit(7)

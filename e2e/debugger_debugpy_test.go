@@ -104,7 +104,10 @@ func TestDebuggerFollowsAReloader(t *testing.T) {
 	t.Parallel()
 	s := newService(t)
 	s.ask("launch", object{"program": s.source, "args": []string{fmt.Sprint(s.port)}, "breakpoints": []object{s.at("handler")}, "timeout_seconds": 0.1}, "running")
-	eventually(t, "the service, in its virtual environment", func() bool { return s.get("/prefix") == ".venv" })
+	eventually(t, "the service, in its virtual environment", func() bool {
+		s.ask("wait", object{"timeout_seconds": 0.1}, "running")
+		return s.get("/prefix") == ".venv"
+	})
 	answer := s.stopsInHandler("first")
 	s.ask("set_variable", object{"name": "greeting", "value": "'changed'"})
 	s.ask("resume", object{"timeout_seconds": 0.1})
@@ -128,8 +131,8 @@ func TestDebuggerAttachesToACopyAndLeavesItRunning(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s, root, port := newService(t), t.TempDir(), unusedPort(t)
 			check(t, os.CopyFS(filepath.Join(root, "shop"), os.DirFS(filepath.Dir(s.source))))
-			copied := exec.Command(s.python, "-m", "debugpy", "--listen", fmt.Sprint("127.0.0.1:", port), "--wait-for-client", "shop/service.py", fmt.Sprint(s.port))
-			copied.Dir, copied.SysProcAttr = root, &syscall.SysProcAttr{Setpgid: true}
+			copied := exec.Command(s.python, "-m", "debugpy", "--listen", fmt.Sprint("127.0.0.1:", port), "--wait-for-client", "service.py", fmt.Sprint(s.port))
+			copied.Dir, copied.SysProcAttr = filepath.Join(root, "shop"), &syscall.SysProcAttr{Setpgid: true}
 			check(t, copied.Start())
 			t.Cleanup(func() { _, _ = syscall.Kill(-copied.Process.Pid, syscall.SIGKILL), copied.Wait() })
 

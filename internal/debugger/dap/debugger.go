@@ -21,7 +21,7 @@ import (
 type dialect interface {
 	// hear takes the events and requests that the debugger does not know. It must not block.
 	hear(*process, message)
-	// explain completes a stop, and may make requests.
+	// explain completes a stop, and may make requests. Without a Reason the target goes on unreported.
 	explain(context.Context, *process, dap.StoppedEventBody, session.Stop) session.Stop
 	// phrase puts a breakpoint in the adapter's terms, or says why it cannot be set.
 	phrase(context.Context, session.Breakpoint) (breakpoint, error)
@@ -228,46 +228,4 @@ func (d *debugger) release(ctx context.Context, p *process) error {
 		return nil
 	}
 	return err
-}
-
-// Close implements [session.Debugger].
-func (d *debugger) Close() {
-	d.closed.Do(func() {
-		d.mu.Lock()
-		d.over = true
-		d.mu.Unlock()
-		d.disconnect()
-
-		d.mu.Lock()
-		d.end()
-		cleanups := d.cleanups
-		d.mu.Unlock()
-		var all sync.WaitGroup
-		for _, cleanup := range cleanups {
-			all.Go(cleanup)
-		}
-		all.Wait()
-
-		drained := make(chan struct{})
-		go func() { d.output.Wait(); close(drained) }()
-		select {
-		case <-drained:
-		case <-time.After(time.Second): // a process that escaped holds the pipe
-		}
-		_ = os.RemoveAll(d.scratch) // the system clears what stays
-	})
-}
-
-func (d *debugger) disconnect() {
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
-	defer cancel()
-	// A failure here leaves only the ending of the adapter, which follows anyway.
-	for _, p := range slices.Backward(d.everyProcess()) {
-		if leaver, ok := d.dialect.(interface{ leave(context.Context) }); ok {
-			leaver.leave(ctx)
-		}
-		_ = tell(ctx, p.conn, "disconnect", struct {
-			Terminate bool `json:"terminateDebuggee"`
-		}{d.target.Mode == session.Launch})
-	}
 }

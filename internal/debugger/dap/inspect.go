@@ -76,6 +76,9 @@ func (d *debugger) Threads(ctx context.Context) (all []session.Thread, err error
 	return all, nil
 }
 
+// preemption is how many frames Go's scheduler may put on a busy goroutine. They are left out.
+const preemption = 3
+
 // frames returns the innermost depth frames of a thread, or all that it has.
 func (d *debugger) frames(ctx context.Context, id, depth int) (*process, []dap.StackFrame, error) {
 	d.mu.Lock()
@@ -91,11 +94,12 @@ func (d *debugger) frames(ctx context.Context, id, depth int) (*process, []dap.S
 		return nil, nil, fmt.Errorf("the process of thread %d is running; pause it, or set a breakpoint in it", id)
 	}
 	if len(known) < depth {
-		trace, err := ask[dap.StackTraceResponseBody](ctx, p.conn, "stackTrace", dap.StackTraceArguments{ThreadId: t.theirs, Levels: depth})
+		trace, err := ask[dap.StackTraceResponseBody](ctx, p.conn, "stackTrace", dap.StackTraceArguments{ThreadId: t.theirs, Levels: depth + preemption})
 		if err != nil {
 			return nil, nil, err
 		}
 		known = trace.StackFrames
+		known = known[1+slices.IndexFunc(page(known, 0, preemption), func(f dap.StackFrame) bool { return f.Name == "runtime.asyncPreempt" }):]
 		d.mu.Lock()
 		p.stacks[id] = known
 		d.mu.Unlock()

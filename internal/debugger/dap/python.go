@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/google/go-dap"
@@ -24,6 +25,7 @@ type pythonBackend struct{}
 type python struct {
 	*debugger
 	debugpy  debugpyCopy
+	entered  sync.Once
 	unloaded map[int]session.Binding // breakpoints in files that were not loaded; mu guards it
 }
 
@@ -116,8 +118,8 @@ func (py *python) open(ctx context.Context) error {
 	// With a "terminal" the output comes through a pipe of ours. The adapter would queue a flood of it without bound.
 	return py.begin(ctx, c, "launch", pythonRequest{
 		Program: target.Program, Module: target.Module, Args: target.Args, Cwd: target.Dir,
-		Env:    environment(slices.Concat([]string{"PYTHONUNBUFFERED=1", "PYDEVD_DISABLE_FILE_VALIDATION=1"}, target.Env, py.lend(ctx, interpreter))),
-		Python: []string{interpreter}, LauncherPython: py.debugpy.python, Console: "integratedTerminal", StopOnEntry: target.StopOnEntry,
+		Env:    environment(slices.Concat([]string{"PYTHONUNBUFFERED=1", "PYDEVD_DISABLE_FILE_VALIDATION=1"}, target.Env, py.lend(ctx, interpreter), quietly(target))),
+		Python: []string{interpreter}, LauncherPython: py.debugpy.python, Console: "integratedTerminal", StopOnEntry: target.StopOnEntry || target.Program != "",
 	}.encode())
 }
 
@@ -164,10 +166,23 @@ func (py *python) follow(child pythonRequest) {
 	}
 }
 
-func (py *python) explain(ctx context.Context, _ *process, event dap.StoppedEventBody, stop session.Stop) session.Stop {
+func (py *python) explain(ctx context.Context, p *process, event dap.StoppedEventBody, stop session.Stop) session.Stop {
+	if py.target.Mode == session.Launch && py.target.Program != "" {
+		py.entered.Do(func() {
+			if in, err := py.frameAt(ctx, session.Place{Thread: stop.Thread}); err == nil && p == py.root() {
+				_, _ = in.evaluate(ctx, "repl", asScript) // most programs never look
+			}
+		})
+	}
+	if stop.Reason == session.AtEntry && !py.target.StopOnEntry {
+		stop.Reason = ""
+	}
 	if stop.Reason == session.Raised {
 		kind, _, _ := strings.Cut(event.Text, " ") // a note on debugpy's own frames may follow
 		stop.Detail = strings.Trim(kind+": "+event.Description, ": ")
+		if kind == "SystemExit" {
+			stop.Reason, stop.Detail = "", ""
+		}
 	}
 	if stop.Reason == session.AtBreakpoint {
 		py.reached(ctx, stop.Thread)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"strings"
 
 	"github.com/google/go-dap"
 
@@ -73,3 +74,12 @@ func (py *python) runLauncher(p *process, request dap.RunInTerminalRequestArgume
 	}()
 	return launcher.Stdin.Close()
 }
+
+// quietly hides a warning of 6 KB that Debian's debugpy gives about its own files.
+func quietly(target session.Target) []string {
+	filters := environment(append(os.Environ(), target.Env...))["PYTHONWARNINGS"]
+	return []string{"PYTHONWARNINGS=" + strings.TrimPrefix(filters+",ignore:incompatible copy of pydevd", ",")}
+}
+
+// asScript runs at a script's first line. Under debugpy a script looks as if it was run with -m, and a reloader would restart it so.
+const asScript = `__import__("sys").modules["__main__"].__package__ = None`

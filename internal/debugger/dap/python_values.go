@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -51,6 +52,19 @@ func whole(ctx context.Context, in frame, v dap.Variable, owner, name string) st
 		}
 	}
 	return v.Value
+}
+
+// Stack implements [session.Debugger]. It leaves out the frames through which debugpy runs the program.
+func (py *python) Stack(ctx context.Context, thread, start, count int) ([]session.Frame, error) {
+	stack, err := py.debugger.Stack(ctx, thread, start, count)
+	for len(stack) > 1 {
+		last := stack[len(stack)-1]
+		if !strings.HasPrefix(last.Function, "_run_") || last.File != "" && filepath.Base(last.File) != "runpy.py" {
+			break
+		}
+		stack = stack[:len(stack)-1]
+	}
+	return stack, err
 }
 
 // Evaluate implements [session.Debugger].

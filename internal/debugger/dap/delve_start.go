@@ -1,0 +1,101 @@
+package dap
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"go/build"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/internal/debugger/session"
+	"github.com/sluice/sluice/internal/proc"
+)
+
+func findDelve() string {
+	home, _ := os.UserHomeDir() // without it the folder is not absolute
+	dirs := []string{os.Getenv("GOBIN")}
+	for _, root := range append(filepath.SplitList(os.Getenv("GOPATH")), filepath.Join(home, "go")) {
+		dirs = append(dirs, filepath.Join(root, "bin"))
+	}
+	candidates := []string{"dlv"}
+	for _, dir := range dirs {
+		if filepath.IsAbs(dir) {
+			candidates = append(candidates, filepath.Join(dir, "dlv"))
+		}
+	}
+	return firstProgram(candidates...)
+}
+
+func noDelve(why string) session.Availability {
+	return session.Availability{Note: why, Install: "go install github.com/go-delve/delve/cmd/dlv@latest"}
+}
+
+const delveNotFound = "dlv is not on the PATH, nor in Go's bin folder"
+
+// Probe implements [session.Backend].
+func (delveBackend) Probe(ctx context.Context) session.Availability {
+	dlv := findDelve()
+	if dlv == "" {
+		return noDelve(delveNotFound)
+	}
+	said, err := outputOf(ctx, dlv, "version")
+	if err != nil {
+		return noDelve(fmt.Sprintf("%s does not run: %v", dlv, err))
+	}
+	_, version, _ := strings.Cut(said, "Version: ")
+	version, _, _ = strings.Cut(version, "\n")
+	return session.Availability{Works: true, Path: dlv, Version: version}
+}
+
+// hasSiblings reports a file that is one of several in a module's package, and would not build alone.
+func hasSiblings(file string) bool {
+	pkg, err := build.ImportDir(filepath.Dir(file), 0)
+	if err != nil || !slices.Contains(append(pkg.GoFiles, pkg.CgoFiles...), filepath.Base(file)) {
+		return false
+	}
+	mains := 0
+	for _, name := range pkg.GoFiles {
+		source, _ := os.ReadFile(filepath.Join(pkg.Dir, name)) // the build says what is wrong
+		mains += bytes.Count(source, []byte("\nfunc main()"))
+	}
+	return len(pkg.GoFiles)+len(pkg.CgoFiles) > 1 && mains <= 1
+}
+
+// startAdapter has Delve call in through a socket in the scratch folder, which no other user can reach.
+func (dlv *delve) startAdapter(ctx context.Context) (*conn, error) {
+	program := findDelve()
+	if program == "" {
+		return nil, missing(noDelve(delveNotFound))
+	}
+	address := filepath.Join(dlv.scratch, "dap")
+	listener, err := net.Listen("unix", address)
+	if err != nil {
+		return nil, fmt.Errorf("cannot make a socket for Delve: %w; set TMPDIR to a short path", err)
+	}
+	defer listener.Close()
+	adapter, err := dlv.run(proc.Spec{Args: []string{program, "dap", "--client-addr", "unix:" + address}, Stderr: printer{dlv.events}})
+	if err != nil {
+		return nil, err
+	}
+	dlv.adapter = adapter
+	dlv.relay(adapter.Stdout) // the program inherits all three streams
+	_ = adapter.Stdin.Close()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		select {
+		case <-ctx.Done():
+		case <-adapter.Done():
+		}
+		_ = listener.Close()
+	}()
+	socket, err := listener.Accept()
+	if err != nil {
+		return nil, missing(noDelve(program + " did not start, or is too old: " + adapter.StderrTail()))
+	}
+	return newConn(socket, socket), nil
+}

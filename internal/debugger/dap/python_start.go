@@ -40,8 +40,10 @@ func checkPythonProcess(pid int) error {
 	return nil
 }
 
-// withoutTerminal runs debugpy's launcher, which would take the terminal from whoever started Sluice.
-const withoutTerminal = `import runpy, sys
+// withoutTerminal runs debugpy's launcher, which would take the terminal from whoever started Sluice,
+// and the program out of the process group that is ended if Sluice is killed.
+const withoutTerminal = `import os, runpy, sys
+os.setpgrp, os.killpg = lambda: None, os.kill
 try:
     import fcntl, termios
     with open("/dev/tty") as terminal:

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"github.com/sluice/sluice/internal/debugger/dap"
+	"github.com/sluice/sluice/internal/debugger/gdbmi"
 	"github.com/sluice/sluice/internal/debugger/inspector"
 	"github.com/sluice/sluice/internal/debugger/session"
 )
@@ -13,9 +14,9 @@ func backends(allowOpenPort bool) []session.Offer {
 		{Name: "delve", Debugs: "Go", Backend: dap.Delve()},
 		{Name: "lldb", Debugs: "C, C++ and Rust", Backend: dap.LLDB()},
 
-		// {Name: "gdb", Debugs: "C, C++, Rust and core files", Backend: gdbmi.GDB()},
-		// {Name: "wine", Debugs: "Windows programs", Backend: gdbmi.Wine(gdbmi.WineOptions{AllowOpenPort: allowOpenPort})},
-		// {Name: "rr", Debugs: "recorded runs, backwards too", Backend: gdbmi.TimeTravel()},
+		{Name: "gdb", Debugs: "C, C++, Rust and core files", Backend: gdbmi.GDB()},
+		{Name: "wine", Debugs: "Windows programs", Backend: gdbmi.Wine(gdbmi.WineOptions{AllowOpenPort: allowOpenPort})},
+		{Name: "rr", Debugs: "recorded runs, backwards too", Backend: gdbmi.TimeTravel()},
 
 		{Name: "node", Debugs: "JavaScript and TypeScript", Backend: inspector.Node()},
 	}

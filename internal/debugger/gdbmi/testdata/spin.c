@@ -1,0 +1,11 @@
+#include <unistd.h>
+
+volatile int keep_going = 1;
+
+int main(void) {
+    write(1, "ready\n", 6);
+    long spins = 0;
+    while (keep_going)
+        spins++; // @loop
+    return 7;
+}

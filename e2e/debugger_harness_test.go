@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -58,9 +59,16 @@ type debugging struct {
 
 type object = map[string]any
 
+// winePrefix is slow to make, and serves one server at a time.
+var winePrefix sync.Mutex
+
 // prepare copies the programs, and builds the subject's.
 func prepare(t *testing.T, s subject) *debugging {
 	t.Helper()
+	if s.backend == "wine" {
+		winePrefix.Lock()
+		t.Cleanup(winePrefix.Unlock)
+	}
 	d := &debugging{home: newHome(t, allowAll), subject: s}
 	check(t, os.CopyFS(d.dir, os.DirFS("testdata/programs")))
 	d.env = append(d.env, "WINEPREFIX="+cmp.Or(os.Getenv("SLUICE_TEST_WINEPREFIX"), filepath.Join(os.TempDir(), "sluice-test-wine")))

@@ -230,6 +230,9 @@ func (d *debugger) setInternalBreakpoints(ctx context.Context) error {
 
 // mainFunction is where the program's own code begins. Rust's main only starts the runtime, which calls CRATE::main.
 func (d *debugger) mainFunction(ctx context.Context) string {
+	if !d.rust {
+		return "main"
+	}
 	r, _ := d.do(ctx, "-symbol-info-functions --name "+quote(`^[A-Za-z0-9_]*::main$`)) // without an answer, main will do
 	for _, file := range r.get("symbols").get("debug").parts {
 		if symbols := file.get("symbols").parts; len(symbols) > 0 && strings.HasSuffix(file.str("filename"), ".rs") {

@@ -19,7 +19,8 @@ type debugger struct {
 	wine   bool
 
 	// Set while it opens.
-	local     bool     // gdb traces the process itself
+	local     bool // gdb traces the process itself
+	rust      bool
 	unixCalls bool     // gdb passes a Windows function's arguments where a Unix one has them
 	flush     func()   // passes on the output that the program has written so far
 	cleanups  []func() // run last to first, once gdb has ended

@@ -168,6 +168,7 @@ func (d *debugger) loadRustPrinters(ctx context.Context) {
 	if wanted, _ := section.Data(); !bytes.Contains(wanted, []byte(script)) {
 		return
 	}
+	d.rust = true
 	rustc := exec.CommandContext(ctx, "rustc", "--print=sysroot")
 	rustc.Dir = "/" // in the project, a rust-toolchain file would choose what runs
 	root, err := rustc.Output()

@@ -95,36 +95,30 @@ func (d *debugger) wholeText(ctx context.Context, command, cut string) string {
 	return replies[1].str("value")
 }
 
+// listGlobals asks Python, because gdb's own listing first reads the symbols of every library, which takes seconds.
+const listGlobals = `python (lambda t: [print(s.name, s.type) for b in (t.global_block(), t.static_block()) for s in b if s.is_variable])(gdb.selected_frame().find_sal().symtab)`
+
 // globals gives those of the frame's source file.
 func (d *debugger) globals(ctx context.Context, at session.Place) ([]session.Variable, error) {
-	replies, err := d.all(ctx, in(at, "-stack-info-frame"), "-symbol-info-variables")
+	listed, err := d.do(ctx, in(at, cli(listGlobals)))
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("cannot list the globals; choose a frame that has source, and use a gdb that has Python: %w", err)
 	}
 	var variables []session.Variable
-	for _, file := range replies[1].get("symbols").get("debug").parts {
-		if file.str("fullname") != replies[0].get("frame").str("fullname") {
+	for line := range strings.Lines(listed.printed) {
+		name, typeName, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if !plainVariable().MatchString(name) || len(variables) == maxGlobals {
 			continue
 		}
-		symbols := file.get("symbols").parts
-		for _, symbol := range symbols[:min(len(symbols), maxGlobals)] {
-			name := symbol.str("name")
-			if !plainVariable().MatchString(name) {
-				continue
-			}
-			expression := name
-			if !strings.HasSuffix(file.str("filename"), ".rs") {
-				expression = "::" + name // past a local of the same name
-			}
-			r, err := d.do(ctx, in(at, "-data-evaluate-expression "+quote(expression)))
-			v := session.Variable{Name: name, Type: symbol.str("type"), Value: r.str("value")}
-			if why, refused := errors.AsType[refusal](err); refused {
-				v.Value = "<" + string(why) + ">"
-			} else if err != nil {
-				return nil, err
-			}
-			variables = append(variables, d.variable(ctx, at, expression, v))
+		expression := "::" + name // past a local of the same name
+		r, err := d.do(ctx, in(at, "-data-evaluate-expression "+quote(expression)))
+		v := session.Variable{Name: name, Type: typeName, Value: r.str("value")}
+		if why, refused := errors.AsType[refusal](err); refused {
+			v.Value = "<" + string(why) + ">"
+		} else if err != nil {
+			return nil, err
 		}
+		variables = append(variables, d.variable(ctx, at, expression, v))
 	}
 	return variables, nil
 }

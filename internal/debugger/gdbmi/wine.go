@@ -137,6 +137,10 @@ func (d *debugger) connectWinedbg(ctx context.Context, enter, subject, env []str
 	if err != nil {
 		return err
 	}
+	// Wine 8 garbles a write of more than 32 bytes, and a packet spends two characters on each.
+	if _, err := d.do(ctx, "-gdb-set remote memory-write-packet-size 64"); err != nil {
+		return err
+	}
 	return d.learnConvention(ctx)
 }
 

@@ -31,7 +31,7 @@ func TestTextReachesTheProgramIntact(t *testing.T) {
 		if err := os.Link(program, renamed); err != nil {
 			t.Fatal(err)
 		}
-		checkEcho(t, GDB(), renamed, awkward)
+		checkEcho(t, GDB(), renamed, "odd.name", awkward)
 	}
 }
 

@@ -177,10 +177,10 @@ func fails(t *testing.T, err error, want string) {
 var awkward = []string{"a b", "", `q"x'`, "$(id) `id` $HOME", "two\nlines", "-x", "*", `e\`, "> f", "é"}
 
 // checkEcho runs testdata/echo.c.
-func checkEcho(t *testing.T, backend session.Backend, program string, args []string) {
+func checkEcho(t *testing.T, backend session.Backend, program, name string, args []string) {
 	t.Helper()
 	setting := strings.Join(args, "|")
-	d := open(t, backend, session.Target{Mode: session.Launch, Program: program, Args: args, Env: []string{"odd.name=" + setting}})
+	d := open(t, backend, session.Target{Mode: session.Launch, Program: program, Args: args, Env: []string{"NAME=" + name, name + "=" + setting}})
 	d.start(exited)
 	if want := "[" + strings.Join(args, "][") + "]\n" + setting + " stdin -1 leaked 0\n"; d.output() != want {
 		t.Errorf("got %q, want %q", d.output(), want)

@@ -2,9 +2,11 @@ package gdbmi
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/sluice/sluice/internal/debugger/session"
@@ -75,7 +77,7 @@ func (d *debugger) Variables(ctx context.Context, at session.Place, scope sessio
 func (d *debugger) variable(ctx context.Context, at session.Place, expression string, v session.Variable) session.Variable {
 	switch text := v.Value; {
 	case isCutText(text):
-		v.Value = d.wholeText(ctx, in(at, "-data-evaluate-expression "+quote(expression)), text)
+		v.Value = d.readText(ctx, at, expression, text)
 	case strings.HasSuffix(text, `"`), strings.HasSuffix(text, `'`), text == "0x0", strings.HasPrefix(text, "<") && strings.HasSuffix(text, ">"):
 	case strings.ContainsAny(text, "{[(") || strings.Contains(text, "0x"):
 		v.Reference = d.refer(&node{at: at, expression: expression})
@@ -84,6 +86,20 @@ func (d *debugger) variable(ctx context.Context, at session.Place, expression st
 }
 
 func isCutText(text string) bool { return strings.HasSuffix(text, `"...`) }
+
+// printText reads a text in one piece. gdb's own printing goes by the character, which is far slower.
+const printText = `python import json; print(json.dumps((lambda v: (lambda s: s.value().string(errors="replace", length=min(s.length, %[2]d)))` +
+	`(gdb.default_visualizer(v).to_string()) if gdb.default_visualizer(v) else v.string(errors="replace"))(gdb.parse_and_eval(%[1]q))[:%[2]d]))`
+
+func (d *debugger) readText(ctx context.Context, at session.Place, expression, cut string) string {
+	var text string
+	r, err := d.do(ctx, in(at, cli(fmt.Sprintf(printText, expression, session.MaxValue))))
+	if err != nil || json.Unmarshal([]byte(r.printed), &text) != nil {
+		return d.wholeText(ctx, in(at, "-data-evaluate-expression "+quote(expression)), cut)
+	}
+	address, _, _ := strings.Cut(cut, `"`)
+	return address + strconv.Quote(text)
+}
 
 // wholeText raises the limit for one text only: for a container that is not yet initialised it would cost seconds.
 func (d *debugger) wholeText(ctx context.Context, command, cut string) string {

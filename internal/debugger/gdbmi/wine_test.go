@@ -49,7 +49,7 @@ func TestWine(t *testing.T) {
 		fails(t, err, "--allow-open-port")
 	})
 	t.Run("a second session gets its text intact", func(t *testing.T) {
-		checkEcho(t, backend, build(t, mingw, "testdata/echo.c"), awkward[:len(awkward)-1]) // argv is not UTF-8
+		checkEcho(t, backend, build(t, mingw, "testdata/echo.c"), "PLAIN", awkward[:len(awkward)-1]) // argv is not UTF-8
 	})
 
 	contains(t, d.command("monitor proc"), "services.exe")

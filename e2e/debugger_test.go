@@ -27,7 +27,9 @@ func TestDebuggerScenario(t *testing.T) {
 		d.ask("stack", nil, "#1 ", "main")
 		d.ask("variables", object{"frame": 1}, "count = 3")
 		if out := d.stops("step", object{"kind": "out"}, "call", "again"); out.Location.Line == d.line("call") {
-			d.stops("step", nil, "again")
+			if d.stops("step", nil, "call", "again").Location.Line == d.line("call") { // rustc makes two statements of it
+				d.stops("step", nil, "again")
+			}
 		}
 		over := d.stops("step", object{"kind": "over"}, "print")
 		if over.local("result").Value != "17" || over.size > 2048 {

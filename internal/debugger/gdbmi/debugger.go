@@ -37,7 +37,8 @@ type debugger struct {
 	run         run
 	breakpoints map[int]*breakpoint // by the session's id
 	internal    map[string]session.Reason
-	nodes       []*node  // a reference is an index, plus one
+	nodes       []*node // a reference is an index, plus one
+	texts       map[textSource]string
 	objects     []string // gdb's variable objects, to delete at the next move
 }
 
@@ -77,7 +78,7 @@ func start(ctx context.Context, target session.Target, events session.Events, sp
 	}
 	d := &debugger{
 		client: newClient(child), target: target, events: events, flush: func() {}, turn: make(chan struct{}, 1),
-		breakpoints: map[int]*breakpoint{}, internal: map[string]session.Reason{},
+		texts: map[textSource]string{}, breakpoints: map[int]*breakpoint{}, internal: map[string]session.Reason{},
 	}
 	go func() {
 		d.read(d.hear)

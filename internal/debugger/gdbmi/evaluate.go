@@ -26,6 +26,9 @@ func (d *debugger) evaluating(ctx context.Context, command string, around ...[2]
 		return reply{}, err
 	}
 	defer release()
+	d.mu.Lock()
+	clear(d.texts)
+	d.mu.Unlock()
 	commands := []string{command}
 	for _, pair := range around {
 		commands = slices.Concat(pair[:1], commands, pair[1:])

@@ -2,11 +2,9 @@ package gdbmi
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/sluice/sluice/internal/debugger/session"
@@ -37,6 +35,7 @@ func (d *debugger) forgetVariables() (commands []string) {
 		commands = append(commands, "-var-delete "+object)
 	}
 	d.nodes, d.objects = nil, nil
+	clear(d.texts)
 	return commands
 }
 
@@ -86,30 +85,6 @@ func (d *debugger) variable(ctx context.Context, at session.Place, expression st
 }
 
 func isCutText(text string) bool { return strings.HasSuffix(text, `"...`) }
-
-// printText reads a text in one piece. gdb's own printing goes by the character, which is far slower.
-const printText = `python import json; print(json.dumps((lambda v: (lambda s: s.value().string(errors="replace", length=min(s.length, %[2]d)))` +
-	`(gdb.default_visualizer(v).to_string()) if gdb.default_visualizer(v) else v.string(errors="replace"))(gdb.parse_and_eval(%[1]q))[:%[2]d]))`
-
-func (d *debugger) readText(ctx context.Context, at session.Place, expression, cut string) string {
-	var text string
-	r, err := d.do(ctx, in(at, cli(fmt.Sprintf(printText, expression, session.MaxValue))))
-	if err != nil || json.Unmarshal([]byte(r.printed), &text) != nil {
-		return d.wholeText(ctx, in(at, "-data-evaluate-expression "+quote(expression)), cut)
-	}
-	address, _, _ := strings.Cut(cut, `"`)
-	return address + strconv.Quote(text)
-}
-
-// wholeText raises the limit for one text only: for a container that is not yet initialised it would cost seconds.
-func (d *debugger) wholeText(ctx context.Context, command, cut string) string {
-	const limit = "-gdb-set print elements %d"
-	replies, err := d.all(ctx, fmt.Sprintf(limit, session.MaxValue), command, fmt.Sprintf(limit, usualElements))
-	if err != nil {
-		return cut
-	}
-	return replies[1].str("value")
-}
 
 // listGlobals asks Python, because gdb's own listing first reads the symbols of every library, which takes seconds.
 const listGlobals = `python (lambda t: [print(s.name, s.type) for b in (t.global_block(), t.static_block()) for s in b if s.is_variable])(gdb.selected_frame().find_sal().symtab)`

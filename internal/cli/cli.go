@@ -115,7 +115,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.scanCommand(), a.runCommand(), a.callCommand(), a.policyCommand(), a.validateCommand(),
 		a.serveCommand(), a.serverCommand(), a.grantCommand(), a.approvalCommand(), a.webhookCommand(),
 		a.protectCommand(), a.unprotectCommand(),
-		a.debuggerCommand(), a.logCommand(), a.statusCommand(), a.versionCommand(),
+		a.debuggerCommand(), a.demoCommand(), a.doctorCommand(), a.logCommand(), a.statusCommand(), a.versionCommand(),
 	)
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {

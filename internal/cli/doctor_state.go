@@ -1,0 +1,122 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/internal/identity"
+	"github.com/sluice/sluice/internal/notice"
+	"github.com/sluice/sluice/internal/store"
+)
+
+// examineState makes no folder, store or key that is not there.
+func (a *app) examineState(ctx context.Context) (found []finding) {
+	dir, err := a.stateFolder()
+	if err != nil {
+		return []finding{{healthProblem, "folder", err.Error(), ""}}
+	}
+	database := filepath.Join(dir, "sluice.db")
+	if _, err := os.Stat(database); errors.Is(err, fs.ErrNotExist) {
+		return []finding{{healthOK, "folder", dir + " has no store yet; the first call makes one", ""}}
+	}
+	err = a.withStore(store.Options{}, func(s *store.Store) error {
+		registry, err := s.Registry(ctx)
+		if err != nil {
+			return err
+		}
+		key := cmp.Or(os.Getenv("SLUICE_KEY_FILE"), filepath.Join(dir, "key"))
+		found = []finding{{healthOK, "folder", s.Dir() + " opens", ""}}
+		found = append(found, examineModes(dir, database, database+"-wal", key)...)
+		found = append(found, examineKey(dir, key, registry), examineLog(ctx, s))
+		waiting, err := examineWaiting(ctx, s)
+		found = append(found, waiting...)
+		return err
+	})
+	if err != nil {
+		found = append(found, finding{healthProblem, "folder", err.Error(), ""})
+	}
+	return found
+}
+
+func examineModes(dir string, files ...string) (found []finding) {
+	if runtime.GOOS == "windows" { // where a mode says nothing of who has access
+		return nil
+	}
+	// A folder that serves other purposes too may be read, as long as nobody can replace what is in it.
+	if info, err := os.Stat(dir); err == nil && info.Mode()&0o022 != 0 && info.Mode()&fs.ModeSticky == 0 {
+		found = append(found, finding{healthProblem, "mode", fmt.Sprintf("other users can replace the files in %s (%#o)", dir, info.Mode().Perm()), "Run: " + commandLine([]string{"chmod", "700", dir})})
+	}
+	for _, file := range files {
+		if info, err := os.Stat(file); err == nil && info.Mode()&0o077 != 0 {
+			found = append(found, finding{healthProblem, "mode", fmt.Sprintf("%s is open to other users (%#o)", file, info.Mode().Perm()), "Run: " + commandLine([]string{"chmod", "600", file})})
+		}
+	}
+	if found == nil {
+		return []finding{{healthOK, "mode", "no other user can read or change the store", ""}}
+	}
+	return found
+}
+
+func examineKey(dir, path string, registry *store.Registry) finding {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && !registry.HasSecrets() {
+		return finding{healthOK, "key", "none is needed yet", ""}
+	}
+	key, err := identity.LoadKey(dir, registry)
+	if err != nil {
+		return finding{healthProblem, "key", err.Error(), ""}
+	}
+	var failures []error
+	for _, name := range slices.Sorted(maps.Keys(registry.Servers)) {
+		_, err := key.OpenTarget(registry.Servers[name])
+		failures = append(failures, err)
+	}
+	for _, name := range slices.Sorted(maps.Keys(registry.Webhooks)) {
+		_, err := notice.Open(key, registry.Webhooks[name])
+		failures = append(failures, err)
+	}
+	if err := errors.Join(failures...); err != nil {
+		return finding{healthProblem, "key", err.Error(), ""}
+	}
+	return finding{healthOK, "key", fmt.Sprintf("it opens the secrets of %s and %s", count(len(registry.Servers), "server"), count(len(registry.Webhooks), "webhook")), ""}
+}
+
+func examineLog(ctx context.Context, s *store.Store) finding {
+	const shown = 3
+	switch v, err := s.Verify(ctx, nil); {
+	case err != nil:
+		return finding{healthProblem, "log", err.Error(), ""}
+	case len(v.Problems) > 0:
+		return finding{
+			healthProblem, "log", "it is not intact\n" + strings.Join(v.Problems[:min(shown, len(v.Problems))], "\n"),
+			"`sluice log verify` lists all the damage. Keep a copy of the folder as evidence, then restore it from a backup or move it away.",
+		}
+	default:
+		return finding{healthOK, "log", "it is intact, with " + count(v.Calls, "call"), ""}
+	}
+}
+
+func examineWaiting(ctx context.Context, s *store.Store) (found []finding, err error) {
+	approvals, err := s.Approvals(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	if len(approvals) > 0 {
+		found = append(found, finding{healthNote, "approvals", count(len(approvals), "call") + " waiting", "Answer with `sluice approval watch`."})
+	}
+	unaccepted, err := s.PinnedServers(ctx)
+	for _, server := range slices.Sorted(maps.Keys(unaccepted)) {
+		if n := unaccepted[server]; n > 0 {
+			found = append(found, finding{healthNote, "tools", count(n, "new or changed tool") + " of " + server, "See `sluice server accept " + server + "`."})
+		}
+	}
+	return found, err
+}

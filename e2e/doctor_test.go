@@ -84,7 +84,7 @@ func TestDoctorExaminesTheStateFolder(t *testing.T) {
 	p.is(1, "problem key", "wrong key")
 
 	db := must(sql.Open("sqlite", p.path("state/sluice.db")))(t)
-	must(db.Exec(`UPDATE heads SET tool = 'other'`))(t)
+	must(db.Exec(`DELETE FROM log WHERE id = 1`))(t)
 	check(t, db.Close())
 	p.is(1, "problem log", "sluice log verify")
 	p.put("state/sluice.db", strings.Repeat("no database ", 1000))

@@ -4,6 +4,6 @@ tools:
   launch: {}
   step: {}
   resume: {}
-  variables: {rate_limit: 5/minute}
+  variables: {limits: [{counter: reads, max: 5, window: minute}]}
   set_variable: {action: deny, reason: Look but do not touch.}
   evaluate: {action: require_approval, reason: An expression can run any code.}

@@ -58,7 +58,7 @@ func run(args []string) error {
 	var o options
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	flags.StringVar(&o.other, "other", "", "another gateway to time")
-	flags.StringVar(&o.only, "only", "", "stdio, http or approvals")
+	flags.StringVar(&o.only, "only", "", "stdio, http, approvals or debuggers")
 	flags.IntVar(&o.rounds, "rounds", 9, "turns that each subject gets; a figure is the median of its turns")
 	flags.DurationVar(&o.slice, "slice", 400*time.Millisecond, "length of one measurement")
 	if err := flags.Parse(args); err != nil || flags.NArg() != 1 || o.rounds < 1 {
@@ -77,7 +77,7 @@ func run(args []string) error {
 	for _, part := range []struct {
 		name string
 		run  func() error
-	}{{"stdio", o.benchStdio}, {"http", o.benchHTTP}, {"approvals", o.benchApprovals}} {
+	}{{"stdio", o.benchStdio}, {"http", o.benchHTTP}, {"approvals", o.benchApprovals}, {"debuggers", o.benchDebuggers}} {
 		if err == nil && (o.only == "" || o.only == part.name) {
 			err = part.run()
 		}

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -109,7 +108,7 @@ func TestDebuggerBreakpointsAndLongValues(t *testing.T) {
 		d.ask("remove_breakpoint", object{"id": last.ID}) // a macro's line is reached more than once
 
 		// The client goes while the program never stops.
-		d.ask("resume", object{"timeout_seconds": 0.1}, fmt.Sprint("running"))
+		d.ask("resume", object{"timeout_seconds": 0.1}, "running")
 		d.leavesNothing()
 	})
 }

@@ -35,10 +35,10 @@ func (d *debugger) evaluating(ctx context.Context, command string, around ...[2]
 	}
 	replies, err := d.all(ctx, commands...)
 	r := replies[len(around)]
-	switch {
-	case r.class == "error":
+	switch r.class {
+	case "error":
 		return r, refusal(r.str("msg"))
-	case r.class == "":
+	case "":
 		d.abandon()
 		return r, err
 	}

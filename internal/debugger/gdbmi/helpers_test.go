@@ -126,10 +126,10 @@ func (d *driver) expect(reason session.Reason) session.Stop {
 	}
 }
 
-func (d *driver) start(reason session.Reason) session.Stop {
+func (d *driver) start(reason session.Reason) {
 	d.t.Helper()
 	d.check(d.Start(d.t.Context()))
-	return d.expect(reason)
+	d.expect(reason)
 }
 
 func (d *driver) move(kind session.MoveKind, reverse bool, reason session.Reason) session.Stop {

@@ -25,13 +25,14 @@ type run struct {
 }
 
 func (d *debugger) Start(ctx context.Context) error {
-	switch {
-	case d.target.Mode == session.Core:
+	switch d.target.Mode {
+	case session.Attach:
+	case session.Core:
 		return d.reportCore(ctx)
-	case d.target.Mode == session.Replay:
+	case session.Replay:
 		d.listener().Stopped(session.Stop{Thread: d.lastThread(), Reason: session.AtEntry})
 		return nil
-	case d.target.Mode == session.Launch:
+	case session.Launch:
 		if err := d.setInternalBreakpoints(ctx); err != nil {
 			return err
 		}

@@ -127,7 +127,7 @@ func (c *caller) text(ctx context.Context, text string) (address string) {
 func (c *caller) call(ctx context.Context, function string, arguments ...string) string {
 	if c.unixCalls {
 		// Windows wants rcx, rdx and r8, and 32 spare bytes of stack; gdb fills rdi, rsi, rdx, rcx, r8, r9 and then the stack.
-		a := append(arguments, "0", "0", "0")
+		a := slices.Concat(arguments, []string{"0", "0", "0"})
 		arguments = []string{"0", "0", a[1], a[0], a[2], "0", "0", "0", "0", "0"}
 	}
 	types := strings.TrimSuffix(strings.Repeat("void *,", len(arguments)), ",")

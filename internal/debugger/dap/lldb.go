@@ -195,7 +195,7 @@ func (l *lldb) explain(ctx context.Context, p *process, event dap.StoppedEventBo
 	l.mu.Unlock()
 	signal, signalled := strings.CutPrefix(event.Description, "signal ")
 	switch {
-	case pausing && signal == "SIGSTOP":
+	case pausing && (signal == "SIGSTOP" || stop.Reason == session.Stepped): // it may be stepping off a breakpoint
 		stop.Reason = session.Paused
 	case signalled || l.target.Mode == session.Core:
 		stop.Reason, stop.Detail = session.Signalled, signal

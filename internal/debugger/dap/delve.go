@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/google/go-dap"
 
@@ -23,8 +24,9 @@ type delveBackend struct{}
 
 type delve struct {
 	*debugger
-	program string   // the executable, if it is on this machine
-	files   []string // read at the start, since Delve answers nothing while the target runs
+	pauses  atomic.Int32 // tries in a row
+	program string       // the executable, if it is on this machine
+	files   []string     // read at the start, since Delve answers nothing while the target runs
 }
 
 type delveRequest struct {
@@ -186,10 +188,23 @@ func (dlv *delve) explain(ctx context.Context, _ *process, event dap.StoppedEven
 			stop.Thread = threads[max(0, slices.IndexFunc(threads, func(t session.Thread) bool { return strings.HasPrefix(t.Name, "*") }))].ID
 		}
 	}
-	if dlv.target.Mode == session.Core {
+	switch {
+	case dlv.target.Mode == session.Core:
 		stop.Reason = session.Signalled
+	case stop.Reason == session.Paused && dlv.interrupted(ctx, stop.Thread) && dlv.pauses.Add(1) < 10:
+		stop.Reason = pauseAgain
+	default:
+		dlv.pauses.Store(0)
 	}
 	return stop
+}
+
+// interrupted reports a goroutine in the runtime's signal handler, through which Delve cannot unwind well.
+func (dlv *delve) interrupted(ctx context.Context, thread int) bool {
+	_, frames, _ := dlv.frames(ctx, thread, 20) // without frames the stop stands
+	return slices.ContainsFunc(frames, func(f dap.StackFrame) bool {
+		return strings.HasPrefix(f.Name, "runtime.sigtramp") || strings.HasPrefix(f.Name, "runtime.sigreturn")
+	})
 }
 
 func (dlv *delve) phrase(ctx context.Context, b session.Breakpoint) (breakpoint, error) {

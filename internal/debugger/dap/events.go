@@ -79,6 +79,9 @@ func reasonOf(adapters string) session.Reason {
 	}
 }
 
+// pauseAgain is a dialect's reason for a pause that has landed where nothing can be seen.
+const pauseAgain session.Reason = "pause again"
+
 func (d *debugger) halted(p *process, event dap.StoppedEventBody) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -93,10 +96,13 @@ func (d *debugger) halted(p *process, event dap.StoppedEventBody) {
 		defer cancel()
 		stop := d.pastEntry(ctx, d.dialect.explain(ctx, p, event, stop))
 		d.mu.Lock()
-		if stop.Reason == "" && !p.pausing {
+		if stop.Reason == pauseAgain || stop.Reason == "" && !p.pausing {
 			p.stopped = false
 			d.mu.Unlock()
-			send(p.conn, "continue", dap.ContinueArguments{ThreadId: event.ThreadId})
+			if tell(ctx, p.conn, "continue", dap.ContinueArguments{ThreadId: event.ThreadId}) == nil && stop.Reason == pauseAgain {
+				time.Sleep(5 * time.Millisecond) // for the thread to get out of where it was
+				_ = d.Pause(ctx)                 // the caller sees that it still runs
+			}
 			return
 		}
 		stop.Reason = cmp.Or(stop.Reason, session.Paused)

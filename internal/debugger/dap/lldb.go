@@ -28,6 +28,8 @@ type lldbBackend struct{}
 type lldb struct {
 	*debugger
 	binary binary
+	// removing is whether a breakpoint has gone during this run. If it was being hit, lldb reports a SIGTRAP.
+	removing bool
 }
 
 type lldbRequest struct {
@@ -191,12 +193,15 @@ func (l *lldb) hear(p *process, m message) {
 
 func (l *lldb) explain(ctx context.Context, p *process, event dap.StoppedEventBody, stop session.Stop) session.Stop {
 	l.mu.Lock()
-	pausing := p.pausing
+	pausing, removing := p.pausing, l.removing
+	l.removing = false
 	l.mu.Unlock()
 	signal, signalled := strings.CutPrefix(event.Description, "signal ")
 	switch {
 	case pausing && (signal == "SIGSTOP" || stop.Reason == session.Stepped): // it may be stepping off a breakpoint
 		stop.Reason = session.Paused
+	case removing && signal == "SIGTRAP":
+		stop.Reason = ""
 	case signalled || l.target.Mode == session.Core:
 		stop.Reason, stop.Detail = session.Signalled, signal
 	case strings.HasPrefix(event.Description, "watchpoint"):

@@ -91,6 +91,27 @@ func (l *lldb) command(ctx context.Context, in frame, command string) (string, e
 	return printed, err
 }
 
+// stepInstruction uses commands, since lldb-dap 19 steps a line whatever granularity it is given.
+func (l *lldb) stepInstruction(ctx context.Context, t thread, kind session.MoveKind) error {
+	step := "thread step-inst"
+	if kind == session.NextInstruction {
+		step += "-over"
+	}
+	_, err := l.command(ctx, frame{process: t.process}, "thread select -t "+strconv.Itoa(t.theirs))
+	if err == nil {
+		_, err = l.command(ctx, frame{process: t.process}, step)
+	}
+	return err
+}
+
+// RemoveBreakpoint implements [session.Debugger].
+func (l *lldb) RemoveBreakpoint(ctx context.Context, id int) error {
+	l.mu.Lock()
+	l.removing = l.removing || !l.processes[0].stopped
+	l.mu.Unlock()
+	return l.debugger.RemoveBreakpoint(ctx, id)
+}
+
 // Command implements [session.Console].
 func (l *lldb) Command(ctx context.Context, at session.Place, expression string) (string, error) {
 	in, err := l.frameAt(ctx, at)

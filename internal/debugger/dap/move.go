@@ -56,7 +56,11 @@ func (d *debugger) Move(ctx context.Context, move session.Move) error {
 	d.going(t.process)
 	d.mu.Unlock()
 
-	err = tell(ctx, t.process.conn, command, dap.NextArguments{ThreadId: t.theirs, Granularity: granularity})
+	if l, ok := d.dialect.(*lldb); ok && granularity != "" {
+		err = l.stepInstruction(ctx, t, move.Kind)
+	} else {
+		err = tell(ctx, t.process.conn, command, dap.NextArguments{ThreadId: t.theirs, Granularity: granularity})
+	}
 	d.mu.Lock()
 	over := d.over
 	if err != nil && ctx.Err() == nil && d.current == nil && slices.Contains(d.processes, t.process) {

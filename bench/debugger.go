@@ -30,7 +30,7 @@ func loops() []loop {
 	const c = "int main(void) { int total = 0, i = 0; const char *name = \"bench\";\nfor (;;) {\ni++;\ntotal += i;\n} }\n"
 	return []loop{
 		{"debugpy", dap.Python(), "loop.py", "def main(total: int, i: int, name: str) -> None:\n    while True:\n        i += 1\n        total += i\nmain(0, 0, 'bench')\n"},
-		{"delve", dap.Delve(), "loop.go", "package main\nfunc main() { total, i, name := 0, 0, \"bench\"; for name != \"\" {\ni++\ntotal += i\n} }\n"},
+		{"delve", dap.Delve(), "loop.go", "package main; func main() { total, i, name := 0, 0, \"bench\"\nfor name != \"\" {\ni++\ntotal += i\n} }\n"},
 		{"gdb", gdbmi.GDB(), "loop.c", c},
 		{"lldb", dap.LLDB(), "loop.c", c},
 		{"node", inspector.Node(), "loop.js", "function main(total = 0, i = 0, name = 'bench') {\nfor (;;) {\ni++;\ntotal += i;\n} }\nmain();\n"},

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -181,6 +182,20 @@ func TestDebuggerLetsAForgottenProcessRunOn(t *testing.T) {
 	eventually(t, "the process to run on", func() bool { return len(ticks.String()) > before+20 })
 	d.ask("wait", object{"timeout_seconds": 0}, "running", "its breakpoints were removed")
 	d.ask("list_breakpoints", nil, "no breakpoints")
+}
+
+func TestDebuggerSaysWhenAProgramCannotRun(t *testing.T) {
+	t.Parallel()
+	d := debug(t, subjectNamed("gdb"), "--profile", "gdb")
+	id := d.ask("start_session", object{"binary": d.program}).SessionID
+	d.ask("breakpoint", object{"session_id": id, "location": "add"})
+	d.stops("run", object{"session_id": id}, "add")
+	nowhere := d.ask("breakpoint", object{"session_id": id, "location": "*0x1"}).ID
+	d.ask("continue_exec", object{"session_id": id}, "stopped (cannot_run)", "Cannot insert breakpoint")
+	d.ask("delete_breakpoints", object{"session_id": id, "number": nowhere})
+	d.stops("continue_exec", object{"session_id": id}, "add")
+	check(t, syscall.Mkfifo(d.dir+"/pipe.c", 0o600))
+	d.refuses("breakpoint", object{"session_id": id, "location": "pipe.c:1"}, "not a source file")
 }
 
 func TestDebuggerSessionsRunSideBySide(t *testing.T) {

@@ -58,6 +58,7 @@ func newClient(child *proc.Child) *client {
 // read runs until gdb ends. hear sees each record first, and says whether it has used it up.
 func (c *client) read(hear func(record) bool) {
 	var printed, logged strings.Builder
+	var going int // the token of the last command that has set the target going
 	lines := bufio.NewScanner(c.child.Stdout)
 	lines.Buffer(make([]byte, 64<<10), maxLine)
 	for lines.Scan() {
@@ -67,6 +68,12 @@ func (c *client) read(hear func(record) bool) {
 				continue
 			}
 			r = record{kind: '~', value: value{text: lines.Text() + "\n"}}
+		}
+		if r.kind == '^' && r.class == "running" {
+			going = r.token
+		} else if r.kind == '^' && r.class == "error" && r.token == going && going != 0 {
+			// gdb takes its word back when it cannot insert a breakpoint, and reports no stop.
+			r = record{kind: '*', class: "stopped", value: value{parts: []value{{name: "reason", text: aborted}, {name: "msg", text: logged.String() + r.str("msg")}}}}
 		}
 		switch {
 		case hear(r):

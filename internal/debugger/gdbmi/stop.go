@@ -14,6 +14,9 @@ import (
 // interrupted replaces gdb's reason in a stop that Pause brought about.
 const interrupted = "interrupted"
 
+// aborted is the reason of a stop that stands for a move which never began.
+const aborted = "aborted"
+
 // hear runs on the goroutine that reads from gdb, so it cannot wait for a reply.
 func (d *debugger) hear(r record) (used bool) {
 	if message, begins := strings.CutPrefix(r.text, logBegin); r.kind == '~' && (begins || d.logging) {
@@ -119,6 +122,8 @@ func (d *debugger) explain(r record) session.Stop {
 	switch reason := r.str("reason"); reason {
 	case interrupted:
 		stop.Reason = session.Paused
+	case aborted:
+		stop.Reason, stop.Detail = session.CannotRun, strings.Join(strings.Fields(r.str("msg")), " ")+" Remove a breakpoint or a watch, and try again."
 	case "breakpoint-hit":
 		stop.Reason = cmp.Or(internal, session.AtBreakpoint)
 	case "watchpoint-trigger", "read-watchpoint-trigger", "access-watchpoint-trigger":

@@ -5,16 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
 )
 
 // No debugger reads these as more than a name. They have no space, which could
-// start a condition, and no operator, which C++ could overload.
+// start a condition, and no operator, which C++ could overload. A Go function may have its package's path.
 var (
 	plainVariable = regexp.MustCompile(`^[\pL_][\pL\pN_]*((\.|::)[\pL_][\pL\pN_]*)*$`)
-	plainFunction = regexp.MustCompile(`^([\w.-]+/)*[\pL_][\pL\pN_]*(\.\(\*[\pL_][\pL\pN_]*\)\.[\pL_][\pL\pN_]*)?((\.|::~?)[\pL_][\pL\pN_]*)*$`)
+	plainFunction = regexp.MustCompile(`^(\w+([.-]\w+)*/)*[\pL_][\pL\pN_]*(\.\(\*[\pL_][\pL\pN_]*\)\.[\pL_][\pL\pN_]*)?((\.|::~?)[\pL_][\pL\pN_]*)*$`)
 )
 
 // IsVariable reports whether text is a plain name, perhaps with members: a.b.
@@ -87,6 +88,9 @@ func (s *Session) SetBreakpoint(ctx context.Context, b Breakpoint, temporary boo
 	}
 	if b.File != "" {
 		b.File = s.locate(ctx, b.File)
+		if info, err := os.Stat(b.File); err == nil && !info.Mode().IsRegular() { // a debugger that opens a pipe hangs, and the program with it
+			return Placed{}, fmt.Errorf("%.200q is not a source file", b.File)
+		}
 		if lines, err := readLines(b.File); err == nil && s.owns(ctx, b.File) && b.Line > len(lines) {
 			return Placed{}, fmt.Errorf("%q ends at line %d; choose a line with code", b.File, len(lines))
 		}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -92,14 +93,17 @@ func suiting(t Target) (string, error) {
 	return byContent(program)
 }
 
+var interpreterName = regexp.MustCompile(`(?:^|[/ ])(?:(python[\d.]*[tw]?)|node(?:js)?)(?:\s|$)`)
+
 func interpreted(text string) string {
-	switch {
-	case strings.Contains(text, "python"):
+	switch m := interpreterName.FindStringSubmatch(text); {
+	case m == nil:
+		return ""
+	case m[1] != "":
 		return "debugpy"
-	case strings.Contains(text, "node"):
+	default:
 		return "node"
 	}
-	return ""
 }
 
 func byContent(program string) (string, error) {

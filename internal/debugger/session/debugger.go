@@ -168,6 +168,7 @@ const (
 	Paused       Reason = "pause"
 	Raised       Reason = "exception"
 	Signalled    Reason = "signal"
+	CannotRun    Reason = "cannot_run" // such as with more watches than the processor has
 	HistoryStart Reason = "start_of_history"
 	HistoryEnd   Reason = "end_of_history"
 )

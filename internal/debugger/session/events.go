@@ -72,12 +72,24 @@ func (s *Session) touch() {
 	s.watchIdleness()
 }
 
+// occupy keeps a call that may take long from counting as idleness.
+func (s *Session) occupy() (done func()) {
+	add := func(n int) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.busy += n
+		s.watchIdleness()
+	}
+	add(1)
+	return func() { add(-1) }
+}
+
 // watchIdleness starts anew the time for which an attached process may stand still. It needs s.mu.
 func (s *Session) watchIdleness() {
 	if s.idle != nil {
 		s.idle.Stop()
 	}
-	if s.state == Stopped && s.target.Mode == Attach && s.maxPause > 0 {
+	if s.state == Stopped && s.target.Mode == Attach && s.maxPause > 0 && s.busy == 0 {
 		s.idle = time.AfterFunc(s.maxPause, s.release)
 	}
 }

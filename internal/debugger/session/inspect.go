@@ -109,7 +109,7 @@ func clipAll(variables []Variable, most int) []Variable {
 	return clipped
 }
 
-// Lookup finds a variable by comparing names, so it evaluates nothing. It follows a.b through children, and tries globals last.
+// Lookup finds a variable by comparing names, so the name is not evaluated. It follows a.b through children, and tries globals last.
 func (s *Session) Lookup(ctx context.Context, q Query, name string) (Variable, error) {
 	const searched = 10_000
 	q.Start, q.Count = 0, searched
@@ -152,6 +152,7 @@ func (s *Session) evaluating(request func(Debugger) (Variable, error)) (Variable
 	if err != nil {
 		return Variable{}, err
 	}
+	defer s.occupy()()
 	v, err := request(d)
 	return clipAll([]Variable{v}, longValue)[0], err
 }
@@ -203,6 +204,7 @@ func (s *Session) Command(ctx context.Context, expression string) (string, error
 	if err != nil {
 		return "", err
 	}
+	defer s.occupy()()
 	printed, err := c.Command(ctx, s.Selected(), expression)
 	return clip(printed, MaxPage), err
 }

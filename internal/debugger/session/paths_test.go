@@ -40,3 +40,23 @@ func TestAFloodOfOutputIsBounded(t *testing.T) {
 		t.Errorf("the first page is %+v", page)
 	}
 }
+
+func TestOnlyAnInterpretersOwnNameChoosesItsBackEnd(t *testing.T) {
+	for name, want := range map[string]string{
+		"python3.11": "debugpy", "#!/usr/bin/env python3 -u": "debugpy", "nodejs": "node", "#!/usr/bin/node": "node", "python_helper": "", "node_exporter": "",
+	} {
+		if got := interpreted(name); got != want {
+			t.Errorf("%s gives %q", name, got)
+		}
+	}
+}
+
+func TestPlainNames(t *testing.T) {
+	for name, want := range map[string]bool{
+		"main": true, "Shop::~Shop": true, "example.com/my-shop/cart.(*Cart).Add": true, "--n/one": false, "n--/one": false, "f()": false, "f if x": false, "f\n": false,
+	} {
+		if IsFunction(name) != want {
+			t.Errorf("%q: want %t", name, want)
+		}
+	}
+}

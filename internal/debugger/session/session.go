@@ -48,6 +48,7 @@ type Session struct {
 	died     error    // why the debugger has gone, if it has by itself
 	pauses   int      // that were asked for
 	notes    []string // for the next report
+	busy     int      // calls that keep it from being idle
 	idle     *time.Timer
 
 	output      output

@@ -104,21 +104,26 @@ linters:
           files: ["**/internal/site/**", "!$test"]
           deny: *rest
           allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, *store, *transport, *identity, *notice, *gate, *hub, &scan "github.com/sluice/sluice/internal/scan$"]
+        workbench:
+          list-mode: lax
+          files: ["**/internal/workbench/**", "!$test"]
+          deny: *rest
+          allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, *store, *transport, *identity, *notice, *gate, *hub, *scan, &site "github.com/sluice/sluice/internal/site$"]
         clients:
           list-mode: lax
           files: ["**/internal/clients/**", "!$test"]
           deny: *rest
-          allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, *store, *transport, *identity, *notice, *gate, *hub, *scan, &site "github.com/sluice/sluice/internal/site$"]
+          allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, *store, *transport, *identity, *notice, *gate, *hub, *scan, *site, &workbench "github.com/sluice/sluice/internal/workbench$"]
         admin:
           list-mode: lax
           files: ["**/internal/admin/**", "!$test"]
           deny: *rest
-          allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, *store, *transport, *identity, *notice, *gate, *hub, *scan, *site, &clients "github.com/sluice/sluice/internal/clients$"]
+          allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, *store, *transport, *identity, *notice, *gate, *hub, *scan, *site, *workbench, &clients "github.com/sluice/sluice/internal/clients$"]
         gateway:
           list-mode: lax
           files: ["**/internal/gateway/**", "!$test"]
           deny: *rest
-          allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, *store, *transport, *identity, *notice, *gate, *hub, *scan, *site, *clients, &admin "github.com/sluice/sluice/internal/admin$"]
+          allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, *store, *transport, *identity, *notice, *gate, *hub, *scan, *site, *workbench, *clients, &admin "github.com/sluice/sluice/internal/admin$"]
         debugger:
           list-mode: lax
           files: ["**/internal/debugger/**", "!$test"]

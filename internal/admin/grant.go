@@ -23,6 +23,7 @@ type Issued struct {
 type GrantChange struct {
 	Servers map[string]string // the policy for each; replaces them all
 	Expires *time.Time        // the zero time for never
+	Shadow  *bool
 }
 
 // AddGrant issues a grant. A revoked one's name may be used again, and keeps its counts.
@@ -55,6 +56,9 @@ func (c GrantChange) apply(e *store.Edit, g *store.Grant) error {
 			return err
 		}
 	}
+	if c.Shadow != nil {
+		g.Shadow = *c.Shadow
+	}
 	if c.Servers != nil {
 		g.Servers = c.Servers
 	}
@@ -78,10 +82,14 @@ func Access(g *store.Grant) string {
 }
 
 func describeGrant(g *store.Grant) string {
-	if g.Expires.IsZero() {
-		return Access(g)
+	text := Access(g)
+	if g.Shadow {
+		text += ", in shadow mode"
 	}
-	return Access(g) + ", until " + g.Expires.Format(time.RFC3339)
+	if !g.Expires.IsZero() {
+		text += ", until " + g.Expires.Format(time.RFC3339)
+	}
+	return text
 }
 
 // editGrant changes a grant that is not revoked. change returns the log's detail.

@@ -94,7 +94,7 @@ func (o *callOptions) callRepeatedly(ctx context.Context, c *caller, tool string
 	var failed error
 	for i := 0; i < o.repeat && ctx.Err() == nil && !c.ended(); i++ {
 		report := c.call(ctx, tool, arguments)
-		if report.Verdict != policy.Allowed || report.Error != "" || wire.Value(report.Result).Peek("isError").True() {
+		if report.Verdict != policy.Allowed && !report.Shadow || report.Error != "" || wire.Value(report.Result).Peek("isError").True() {
 			failed = errReported
 		}
 		if o.asJSON {
@@ -114,6 +114,9 @@ func (r callReport) String() string {
 	text := fmt.Sprintf("%s  %s  %s", cmp.Or(string(r.Verdict), "failed"), r.Tool, r.Rule)
 	if r.Position != "" {
 		text += "  (" + r.Position + ")"
+	}
+	if r.Shadow {
+		text += "  (shadow: it was forwarded)"
 	}
 	var parts []string
 	result := wire.Value(r.Result)

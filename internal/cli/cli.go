@@ -148,9 +148,6 @@ func hintAtFlag(cmd *cobra.Command, err error) error {
 	if !ok {
 		return err
 	}
-	if name := unknown.GetSpecifiedName(); name == "shadow" {
-		return fmt.Errorf("this version of Sluice does not have --%s", name)
-	}
 	var names []string
 	cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, "--"+f.Name) })
 	if hint := policy.Hint("--"+unknown.GetSpecifiedName(), names); unknown.GetSpecifiedShortnames() == "" && strings.HasSuffix(hint, "?") {

@@ -16,6 +16,7 @@ import (
 
 func (a *app) grantCommand() *cobra.Command {
 	var expires string
+	var shadow bool
 	add := a.operate(&cobra.Command{
 		Use:     "add NAME SERVER[=POLICY]...",
 		Short:   "Issue a grant, and print its token and a client's config",
@@ -23,18 +24,18 @@ func (a *app) grantCommand() *cobra.Command {
 		Example: "  sluice grant add ci files=read-only tracker --expires 30d",
 		Args:    cobra.MinimumNArgs(2),
 	}, func(o *operation) error {
-		change, err := parseGrantChange(o.args[1:], expires)
+		change, err := parseGrantChange(o, expires, shadow)
 		if err != nil {
 			return err
 		}
 		return issue(o, func() (admin.Issued, error) { return o.AddGrant(o.args[0], change) })
 	})
 	set := a.operate(&cobra.Command{
-		Use: "set NAME [SERVER[=POLICY]...]", Short: "Replace a grant's servers or its expiry, keeping its token and counts", Args: cobra.MinimumNArgs(1),
+		Use: "set NAME [SERVER[=POLICY]...]", Short: "Replace a grant's servers, its expiry or its mode, keeping its token and counts", Args: cobra.MinimumNArgs(1),
 	}, func(o *operation) error {
-		change, err := parseGrantChange(o.args[1:], expires)
-		if err == nil && change.Servers == nil && change.Expires == nil {
-			err = usagef("name the grant's servers, or give --expires")
+		change, err := parseGrantChange(o, expires, shadow)
+		if err == nil && change.Servers == nil && change.Expires == nil && change.Shadow == nil {
+			err = usagef("name the grant's servers, or give --expires or --shadow")
 		}
 		if err != nil {
 			return err
@@ -44,6 +45,7 @@ func (a *app) grantCommand() *cobra.Command {
 	})
 	for _, cmd := range []*cobra.Command{add, set} {
 		cmd.Flags().StringVar(&expires, "expires", "", "`WHEN` the token stops working: a duration (8h, 30d), a date, a date and time, or never")
+		cmd.Flags().BoolVar(&shadow, "shadow", false, "stop none of its calls, and log what its policies would have done; --shadow=false ends that")
 	}
 	state := func(use, short string, state store.GrantState) *cobra.Command {
 		return a.operate(&cobra.Command{Use: use, Short: short, Args: cobra.ExactArgs(1)}, func(o *operation) error {
@@ -55,14 +57,26 @@ func (a *app) grantCommand() *cobra.Command {
 		a.operate(&cobra.Command{Use: "list", Short: "List the grants", Args: cobra.NoArgs}, listGrants),
 		a.operate(&cobra.Command{Use: "rotate NAME", Short: "Give a grant a new token, and end the old one", Args: cobra.ExactArgs(1)},
 			func(o *operation) error { return issue(o, func() (admin.Issued, error) { return o.Rotate(o.args[0]) }) }),
+		a.operate(&cobra.Command{Use: "unmark NAME [MARK...]", Short: "Clear a grant's marks; NAME may be one of `sluice run`", Args: cobra.MinimumNArgs(1)}, unmark),
 		state("revoke NAME", "End a grant for good, at once", store.Revoked),
 		state("pause NAME", "Refuse a grant's requests until it is resumed", store.Paused),
 		state("resume NAME", "Let a paused grant in again", store.Active),
 	)
 }
 
-func parseGrantChange(words []string, expires string) (c admin.GrantChange, err error) {
-	for _, word := range words {
+func unmark(o *operation) error {
+	cleared, err := o.Unmark(o.ctx, o.args[0], o.args[1:]...)
+	if err != nil {
+		return err
+	}
+	return show(o, map[string][]string{"cleared": cleared}, fmt.Sprintf("Cleared %s of the grant %s.", count(len(cleared), "mark"), o.args[0]))
+}
+
+func parseGrantChange(o *operation, expires string, shadow bool) (c admin.GrantChange, err error) {
+	if o.cmd.Flags().Changed("shadow") {
+		c.Shadow = &shadow
+	}
+	for _, word := range o.args[1:] {
 		server, policy, named := strings.Cut(word, "=")
 		if _, twice := c.Servers[server]; twice || server == "" || named && policy == "" {
 			return c, usagef("%q will not do; name each server once, as SERVER or SERVER=POLICY", word)
@@ -121,7 +135,14 @@ func showGrant(o *operation, g *store.Grant, err error) error {
 	if err != nil {
 		return err
 	}
-	return show(o, g, fmt.Sprintf("The grant %s is %s; servers: %s; expires: %s.", g.Name, g.State, cmp.Or(admin.Access(g), "none"), expiry(g)))
+	return show(o, g, fmt.Sprintf("The grant %s is %s; servers: %s; expires: %s.", g.Name, grantState(g), cmp.Or(admin.Access(g), "none"), expiry(g)))
+}
+
+func grantState(g *store.Grant) string {
+	if g.Shadow {
+		return string(g.State) + " (shadow)"
+	}
+	return string(g.State)
 }
 
 func expiry(g *store.Grant) string {
@@ -137,6 +158,6 @@ func listGrants(o *operation) error {
 		return err
 	}
 	return list(o, grants, "NAME STATE EXPIRES SERVERS", func(g *store.Grant) []string {
-		return []string{g.Name, string(g.State), expiry(g), admin.Access(g)}
+		return []string{g.Name, grantState(g), expiry(g), admin.Access(g)}
 	})
 }

@@ -60,6 +60,7 @@ func (o *guardOptions) addFlags(flags *pflag.FlagSet) {
 	o.add(flags)
 	flags.Var(nameFlag{&o.config.Server}, "name", "the server's name, which keys its counts (default: from its command or URL)")
 	flags.Var(nameFlag{&o.config.Grant}, "grant", "the caller's name, which keys its counts")
+	flags.BoolVar(&o.config.Shadow, "shadow", false, "stop nothing, and log what the policy would have done")
 	o.addLimitFlags(flags)
 	addPolicySizeFlag(flags, &o.file)
 }

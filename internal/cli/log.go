@@ -128,6 +128,9 @@ func (o *logOptions) show(out io.Writer, call store.Call) error {
 	case call.Outcome != store.Unknown:
 		result += fmt.Sprintf(" in %.1f ms", call.DurationMS)
 	}
+	if call.Shadow {
+		result += "; shadow"
+	}
 	if call.ApprovalID != 0 {
 		result += "; request " + call.ApprovalID.String()
 	}

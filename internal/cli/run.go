@@ -81,6 +81,9 @@ func (o *runOptions) run(cmd *cobra.Command, args []string) error {
 	return o.withGuard(cmd.Context(), &o.guardOptions, func() error {
 		o.logger.Info(fmt.Sprintf("guarding %s for the grant %s, with the policy %s and the state in %s",
 			o.config.Server, o.config.Grant, o.file.Path, o.config.Store.Dir()))
+		if o.config.Shadow || p.Shadow {
+			o.logger.Warn("in shadow mode nothing is stopped; `sluice log` shows what would have been")
+		}
 		if o.transport == "stdio" {
 			return o.relay(cmd.Context(), p)
 		}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -21,6 +22,7 @@ type statusReport struct {
 	Counters         []store.Usage     `json:"counters"`
 	Approvals        []*store.Approval `json:"approvals"`        // that wait
 	Unaccepted       map[string]int64  `json:"unaccepted_tools"` // by server
+	Marks            []store.Mark      `json:"marks"`
 }
 
 func (a *app) statusCommand() *cobra.Command {
@@ -31,42 +33,48 @@ func (a *app) statusCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: does(func(cmd *cobra.Command, _ []string) error {
 			return a.withStore(store.Options{}, func(s *store.Store) error {
-				keep, err := s.Retention(cmd.Context())
-				if err != nil {
+				r, err := readStatus(cmd.Context(), s)
+				switch {
+				case err != nil:
 					return err
+				case asJSON:
+					return writeJSON(a.stdout, r, indented)
+				case len(r.Counters) == 0:
+					return write(a.stdout, r.heading()+"No counter is in use.\n")
 				}
-				counters, err := s.Counters(cmd.Context())
-				if err != nil {
-					return err
-				}
-				waiting, err := s.Approvals(cmd.Context(), false)
-				if err != nil {
-					return err
-				}
-				unaccepted, err := s.PinnedServers(cmd.Context())
-				if err != nil {
-					return err
-				}
-				maps.DeleteFunc(unaccepted, func(_ string, n int64) bool { return n == 0 })
-				if asJSON {
-					return writeJSON(a.stdout, statusReport{s.Dir(), keep.Seconds(), counters, waiting, unaccepted}, indented)
-				}
-				heading := fmt.Sprintf("State is in %s; calls are kept for %s.\n\n", visible.Line(s.Dir()), shortDuration(keep))
-				if len(waiting) > 0 {
-					heading += "Waiting for approval: " + count(len(waiting), "call") + ". Answer with `sluice approval watch`.\n\n"
-				}
-				for _, server := range slices.Sorted(maps.Keys(unaccepted)) {
-					heading += fmt.Sprintf("New or changed: %s of %s. See `sluice server accept %[2]s`.\n\n", count(unaccepted[server], "tool"), visible.Line(server))
-				}
-				if len(counters) == 0 {
-					return write(a.stdout, heading+"No counter is in use.\n")
-				}
-				return cmp.Or(write(a.stdout, heading), writeTable(a.stdout, counterRows(counters, time.Now())))
+				return cmp.Or(write(a.stdout, r.heading()), writeTable(a.stdout, counterRows(r.Counters, time.Now())))
 			})
 		}),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one object")
 	return cmd
+}
+
+func readStatus(ctx context.Context, s *store.Store) (statusReport, error) {
+	keep, err := s.Retention(ctx)
+	r, errs := statusReport{StateDir: s.Dir(), RetentionSeconds: keep.Seconds()}, [4]error{}
+	r.Counters, errs[0] = s.Counters(ctx)
+	r.Approvals, errs[1] = s.Approvals(ctx, false)
+	r.Unaccepted, errs[2] = s.PinnedServers(ctx)
+	r.Marks, errs[3] = s.Marks(ctx, "")
+	maps.DeleteFunc(r.Unaccepted, func(_ string, n int64) bool { return n == 0 })
+	return r, cmp.Or(err, cmp.Or(errs[:]...))
+}
+
+func (r statusReport) heading() (text string) {
+	say := func(format string, args ...any) { text += visible.Line(fmt.Sprintf(format, args...)) + "\n\n" }
+	say("State is in %s; calls are kept for %s.", r.StateDir, shortDuration(time.Duration(r.RetentionSeconds*float64(time.Second))))
+	if len(r.Approvals) > 0 {
+		say("Waiting for approval: %s. Answer with `sluice approval watch`.", count(len(r.Approvals), "call"))
+	}
+	for _, server := range slices.Sorted(maps.Keys(r.Unaccepted)) {
+		say("New or changed: %s of %s. See `sluice server accept %[2]s`.", count(r.Unaccepted[server], "tool"), server)
+	}
+	for _, m := range r.Marks {
+		say("The grant %s has the %smark %s for %s more, from %s on %s. `sluice grant unmark %[1]s %[3]s` clears it.",
+			m.Grant, map[bool]string{true: "shadow "}[m.Shadow], m.Name, gate.Roughly(time.Until(m.Expires)), m.Tool, m.Server)
+	}
+	return text
 }
 
 func counterRows(counters []store.Usage, now time.Time) [][]string {
@@ -75,6 +83,9 @@ func counterRows(counters []store.Usage, now time.Time) [][]string {
 		name, grant := c.Counter, cmp.Or(c.Grant, "(all)")
 		if c.Per != "" {
 			name += " [" + c.Per + "]"
+		}
+		if c.Shadow {
+			name += " (shadow)"
 		}
 		if c.Session != "" {
 			grant += fmt.Sprintf(" (session %.6s)", c.Session)

@@ -26,7 +26,13 @@ func (s *Session) FromClient(frames []transport.Frame, from transport.Origin) (d
 }
 
 // process returns the answers that the gate gives itself.
-func (s *Session) process(p *policy.Policy, requests []*request) []delivery {
+func (s *Session) process(p *policy.Policy, requests []*request) (answers []delivery) {
+	if len(requests) > 1 && (p.ReadsMarks() || p.CountsRepeats()) { // a verdict then rests on the one before
+		for i := range requests {
+			answers = append(answers, s.process(p, requests[i:i+1])...)
+		}
+		return answers
+	}
 	for _, r := range requests { // 1. Decide. No count is consulted yet.
 		s.decide(p, r)
 	}
@@ -40,7 +46,7 @@ func (s *Session) process(p *policy.Policy, requests []*request) []delivery {
 func (s *Session) FromServer(messages []wire.Message, from transport.Source) {
 	s.outflow.Lock()
 	defer s.outflow.Unlock()
-	p, out := s.policy.Load(), make([]delivery, 0, len(messages))
+	p, out := s.enforced(), make([]delivery, 0, len(messages))
 	if len(messages) == 0 && (s.options.Routed || s.options.Stateless) {
 		out = s.pass(out, &wire.Message{}, from) // the client gets a stream too
 	}
@@ -80,9 +86,13 @@ func (s *Session) admit(requests []*request) {
 			continue
 		case err != nil && r.stop == nil:
 			r.stop = unrecorded(err)
-		case r.stop == nil && r.ticket.Call.Verdict != policy.Allowed:
+		case r.stop != nil || r.ticket.Call.Verdict == policy.Allowed:
+		case r.ticket.Call.Shadow:
+			r.ticket.Charges, r.refundable = nil, nil // none were taken
+		default:
 			r.stop = stoppedByStore(&r.ticket)
 		}
+		s.uncount(r)
 		if ask := r.ticket.Ask; err == nil && ask != nil && ask.New && s.Approvals.Asked != nil {
 			s.Approvals.Asked(ask.Approval)
 		}

@@ -21,7 +21,7 @@ type judgement struct {
 // decide sets r.stop if the message must not pass, and gives it a ticket if it belongs in the log.
 func (s *Session) decide(p *policy.Policy, r *request) {
 	var j judgement
-	switch {
+	switch r.shadow = s.shadows(p); {
 	case r.Fault != nil:
 	case r.Kind == wire.Response:
 		return
@@ -35,7 +35,7 @@ func (s *Session) decide(p *policy.Policy, r *request) {
 		s.Logger.Warn("refused a message from the client: " + r.Fault.Message)
 		r.stop = faulty(r.Fault)
 	case r.stop != nil: // there was no room to park it
-	case j.Verdict == policy.Denied:
+	case j.Verdict == policy.Denied && !r.waives(j.Decision):
 		r.stop = denied(j.Decision)
 	case r.Kind == wire.Notification && wire.IsRequest(r.Method):
 		r.stop = refused(ruleMessage, "The request has no id, so it could not be answered.")
@@ -104,7 +104,7 @@ func (s *Session) judgeCall(p *policy.Policy, r *request) (j judgement, fault *w
 	}
 	switch r.Method {
 	case wire.CallTool:
-		j.Decision = p.Decide(s.callOf(p, j.subject, j.arguments))
+		j.Decision = s.decideCall(p, r, j)
 	case wire.GetPrompt:
 		j.Decision = p.Prompt(j.subject)
 	default:
@@ -140,7 +140,7 @@ func (s *Session) decideTask(p *policy.Policy, id string) policy.Decision {
 		return policy.Decision{Verdict: policy.Denied, Rule: &policy.Rule{ID: ruleStore}, Reason: unrecorded(err).Reason}
 	case owner == store.OwnTask:
 		return policy.Decision{Verdict: policy.Allowed, Rule: &policy.Rule{ID: ruleTask}}
-	case owner == store.NobodysTask && p.Unknown().Verdict == policy.Allowed:
+	case owner == store.NobodysTask && s.enforced().Unknown().Verdict == policy.Allowed:
 		return p.Unknown()
 	default:
 		return policy.Decision{Verdict: policy.Denied, Rule: &policy.Rule{ID: ruleTask}, Reason: "This caller has no such task."}

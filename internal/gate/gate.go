@@ -41,6 +41,7 @@ type Config struct {
 	Approvals     Approvals
 	Files         policy.Files // nil where the server's file system is out of reach
 	Limits        Limits
+	Shadow        bool         // to begin with; see [Gate.SetShadow]
 	Logger        *slog.Logger // optional
 
 	// InFlight, if set, counts the grant's unanswered requests on all its gates.
@@ -58,11 +59,13 @@ type Config struct {
 // A Gate stands between one grant and one server. It is safe for concurrent use.
 type Gate struct {
 	Config
-	policy   atomic.Pointer[policy.Policy]
-	warnedOf atomic.Pointer[policy.Policy] // the last that was found to deny nearly all
-	rounds   rounds
-	board    pinboard
-	shared   catalog // of the sessions that are one request each
+	policy     atomic.Pointer[policy.Policy]
+	warnedOf   atomic.Pointer[policy.Policy] // the last that was found to deny nearly all
+	shadow     atomic.Bool
+	loneStreak streak // of the sessions that are one request each
+	rounds     rounds
+	board      pinboard
+	shared     catalog // of the sessions that are one request each
 
 	mu       sync.Mutex
 	sessions map[*Session]struct{}
@@ -76,6 +79,7 @@ func New(config Config, p *policy.Policy) *Gate {
 	config.Approvals.Keys = cmp.Or(config.Approvals.Keys, &identity.Keeper{Store: config.Store})
 	g := &Gate{Config: config, sessions: map[*Session]struct{}{}}
 	g.policy.Store(p)
+	g.shadow.Store(config.Shadow)
 	return g
 }
 
@@ -85,6 +89,9 @@ func (g *Gate) SetPolicy(p *policy.Policy) {
 	defer g.mu.Unlock()
 	old := g.policy.Swap(p)
 	changed := listSet{toolList: true, promptList: !p.SamePrompts(old), resourceList: !p.SameResources(old)}
+	if p == old || p.Shadow != old.Shadow { // the mode has changed
+		changed = listSet{true, true, true}
+	}
 	for s := range g.sessions {
 		s.later(func() { s.announce(changed) })
 	}

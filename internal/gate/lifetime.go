@@ -27,8 +27,8 @@ func (g *Gate) Open(options transport.SessionOptions, dial transport.Dial) (*Ses
 		Gate: g, options: options, caller: store.Caller{Server: g.Server, Grant: g.Grant},
 		done: make(chan struct{}), pending: map[wire.ID]*request{},
 	}
-	if s.catalog = &g.shared; !options.Stateless { // where the protocol has no session, the grant is one
-		s.caller.Session, s.catalog = strings.ToLower(rand.Text()[:12]), &catalog{}
+	if s.catalog, s.streak = &g.shared, &g.loneStreak; !options.Stateless { // where the protocol has no session, the grant is one
+		s.caller.Session, s.catalog, s.streak = strings.ToLower(rand.Text()[:12]), &catalog{}, &streak{}
 	}
 	s.dialing.Add(1)
 	defer s.dialing.Done()

@@ -71,7 +71,7 @@ func (g *Gate) Follow(ctx context.Context, f *PolicyFile) {
 			g.Logger.Error("the policy was not reloaded, and the old one stays in force:\n" + err.Error())
 		case p != nil:
 			g.SetPolicy(p)
-			g.Logger.Info("reloaded the policy " + f.Path)
+			g.Logger.Info("reloaded the policy " + f.Path + map[bool]string{true: ", in shadow mode"}[g.shadows(p)])
 			for _, warning := range p.Warnings {
 				g.Logger.Warn(warning.String())
 			}

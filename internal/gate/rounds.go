@@ -99,6 +99,16 @@ func (rs *rounds) dropExpired() {
 	maps.DeleteFunc(rs.expected, func(_ roundKey, list []expectation) bool { return len(list) == 0 })
 }
 
+// expects reports whether r would be an expected repeat.
+func (rs *rounds) expects(r *request) bool {
+	if r.round == nil || !r.round.repeats {
+		return false
+	}
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	return len(rs.expected[r.round.key]) > 0
+}
+
 // resume reports whether r is an expected repeat, and uses the expectation up.
 // A call that has come to need approval between its rounds is a new one.
 func (rs *rounds) resume(r *request, needsApproval bool) bool {

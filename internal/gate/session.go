@@ -31,6 +31,7 @@ type Session struct {
 	outflow sync.Mutex // orders the server's messages and the gate's own notices
 	offered listSet    // the lists of which a client without subscriptions hears
 	walks   walks
+	streak  *streak
 	census  census
 	catalog *catalog
 
@@ -66,6 +67,8 @@ type request struct {
 	own          *ownRequest // if the gate itself has sent it
 
 	stop     *stop // why it is not forwarded
+	shadow   bool  // it is forwarded whatever the policy says
+	streaked bool  // it has counted as a repeat
 	recorded bool  // it has a ticket
 	ticket   store.Ticket
 	hold     *hold // if it is or was held for approval

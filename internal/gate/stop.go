@@ -30,6 +30,7 @@ type Decision struct {
 	Rule              string           `json:"rule"`
 	RetryAfterSeconds int64            `json:"retry_after_seconds,omitzero"`
 	ApprovalID        store.ApprovalID `json:"approval_id,omitzero"`
+	Shadow            bool             `json:"shadow,omitzero"` // never for a client: such a call is forwarded
 
 	Reason   string `json:"-"`
 	Position string `json:"-"` // for people only: an agent would go and edit it
@@ -75,7 +76,7 @@ func storeCause(err error) string {
 // stoppedByStore is for a call that met a limit, or has no approval.
 func stoppedByStore(t *store.Ticket) *stop {
 	seconds := int64(math.Ceil(t.Wait.Seconds()))
-	return &stop{Decision: Decision{t.Call.Verdict, t.Call.Rule, seconds, t.Call.ApprovalID, t.Call.Reason, t.Call.Position}}
+	return &stop{Decision: Decision{t.Call.Verdict, t.Call.Rule, seconds, t.Call.ApprovalID, false, t.Call.Reason, t.Call.Position}}
 }
 
 // text is what the agent reads.

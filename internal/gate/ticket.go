@@ -30,8 +30,11 @@ func (s *Session) issueTicket(p *policy.Policy, r *request, j judgement) {
 	} else {
 		call.Name = secret.Excerpt(j.subject, loggedURI)
 	}
-	resumed := r.stop == nil && r.hold == nil && s.rounds.resume(r, j.Verdict == policy.Pending)
-	if r.stop == nil && !resumed && j.Verdict == policy.Pending {
+	if call.Shadow = r.shadow && r.stop == nil; p.LogArguments != policy.LogRedacted {
+		call.Logging = p.LogArguments
+	}
+	resumed := r.stop == nil && r.hold == nil && j.Verdict != policy.Denied && s.rounds.resume(r, j.Verdict == policy.Pending && !r.shadow)
+	if r.stop == nil && !resumed && j.Verdict == policy.Pending && !r.shadow {
 		r.stop = s.prepareAsk(r, j)
 	}
 	switch {
@@ -41,13 +44,13 @@ func (s *Session) issueTicket(p *policy.Policy, r *request, j judgement) {
 	case resumed:
 		call.Verdict, call.Rule, call.Round, call.ApprovalID = policy.Allowed, j.Rule.ID, r.round.number, r.round.approval
 		return
-	case j.Verdict == policy.Pending:
+	case j.Verdict != policy.Allowed:
 		call.Position, call.Reason = j.Rule.At.String(), cut(j.Reason, loggedURI)
 	}
-	call.Verdict, call.Rule = j.Verdict, j.Rule.ID
+	call.Verdict, call.Rule, r.ticket.Marks, r.ticket.MarkTTL = j.Verdict, j.Rule.ID, j.Marks, p.MarkTTL
 	for _, c := range j.Charges {
 		charge := store.Charge{Counter: store.CounterFor(s.caller, c), Limit: c.Limit, Cost: c.Cost}
-		if c.Per.Path != "" {
+		if charge.Counter.Shadow = call.Shadow; c.Per.Path != "" {
 			charge.PerText = c.Per.Path + "=" + perText(c.Per, charge.Counter, p.LogArguments)
 		}
 		if r.ticket.Charges = append(r.ticket.Charges, charge); c.RefundOnError {
@@ -82,7 +85,7 @@ func cut(text string, runes int) string {
 // report tells whoever is listening of a recorded request's verdict.
 func (s *Session) report(r *request) {
 	call := &r.ticket.Call
-	decision := Decision{Verdict: call.Verdict, Rule: call.Rule, ApprovalID: call.ApprovalID}
+	decision := Decision{Verdict: call.Verdict, Rule: call.Rule, ApprovalID: call.ApprovalID, Shadow: call.Shadow}
 	if r.stop != nil {
 		if decision = r.stop.Decision; r.ticket.Tallied {
 			r.stop.note = fmt.Sprintf(" More calls than the limit of %d a minute have been stopped: stop repeating them.", s.Store.StoppedPerMinute())

@@ -131,7 +131,7 @@ func (h *Hub) addRoute(token store.Hash, server string) error {
 		}
 		b.command.Isolated, h.backends[server] = true, b
 	}
-	config := gate.Config{Server: server, Grant: grant.Name, Target: b.server.target, Store: h.store, InFlight: &c.inFlight}
+	config := gate.Config{Server: server, Grant: grant.Name, Shadow: grant.Shadow, Target: b.server.target, Store: h.store, InFlight: &c.inFlight}
 	config.Refresh = func() bool { return h.stillAdmits(c, b, server) }
 	c.routes[server] = newRoute(config, v.policies[grant.Servers[server]].Policy, b, h.options, &h.draining)
 	return nil

@@ -162,6 +162,7 @@ func (h *Hub) apply(v *view) {
 		}
 		c.token = grant.TokenHash
 		for server, r := range c.routes {
+			r.Gate.SetShadow(grant.Shadow)
 			switch p := v.policies[grant.Servers[server]].Policy; {
 			case p == nil || r.backend.server != v.servers[server]:
 				delete(c.routes, server)

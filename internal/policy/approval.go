@@ -20,7 +20,7 @@ type asking struct {
 
 // ask makes an allowing decision pending if any rule asks for approval. The
 // first such rule is named, and the shortest approval_timeout that applies holds.
-func (p *Policy) ask(d Decision, blocks []*block, listed bool, call Call) Decision {
+func (p *Policy) ask(d Decision, blocks []*block, listed bool, call *Call) Decision {
 	pend := func(rule *Rule, when string) {
 		if d.Verdict == Allowed {
 			reason := fmt.Sprintf("%s needs a person's approval%s.", shortName(call.Tool), when)
@@ -31,7 +31,7 @@ func (p *Policy) ask(d Decision, blocks []*block, listed bool, call Call) Decisi
 	for _, b := range blocks {
 		wait = shorter(wait, b.wait)
 		for _, a := range b.askIf {
-			switch f := a.evaluate(call); {
+			switch f := a.evaluate(call, "require_approval_if"); {
 			case f.cause != nil:
 				return cannotCheck(&a.rule, f.condition.path, f.cause)
 			case f.truth != isTrue:
@@ -45,6 +45,7 @@ func (p *Policy) ask(d Decision, blocks []*block, listed bool, call Call) Decisi
 		}
 	}
 	if !listed && p.fallback.ask {
+		call.note(&p.fallback.rule, "default")
 		pend(&p.fallback.rule, "")
 	}
 	if d.Verdict == Pending {

@@ -28,10 +28,11 @@ type Per struct {
 var errAbsent = errors.New("it must be given, since a limit counts by it")
 
 // charge adds the limits of blocks to an allowing decision, or denies the call.
-func charge(d Decision, blocks []*block, call Call) Decision {
+func charge(d Decision, blocks []*block, call *Call) Decision {
 	for _, b := range blocks {
 		for _, limit := range b.limits {
 			c := Charge{Limit: limit, Cost: limit.cost, RefundOnError: limit.refundOnError, onlyReads: limit.onlyReads}
+			call.traceLimit(limit)
 			var err error
 			if limit.per != nil {
 				if c.Per, err = perValue(limit.per, call.Arguments); err != nil {

@@ -31,6 +31,7 @@ func (c *condition) holds(v wire.Value, files Files) (bool, error) {
 			return false, wrongType(wire.String.String(), v)
 		}
 		match, err = c.matchesText(v.Text(), files)
+	default:
 	}
 	return match != c.op.negated(), err
 }

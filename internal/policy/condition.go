@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -52,6 +53,8 @@ type condition struct {
 	folders      []string
 	resolveLinks bool
 	hosts        []glob
+	mark         string // that it reads, in place of an argument
+	expression   *expression
 }
 
 // A scalar is a string, number or boolean in a form that compares exactly.
@@ -90,6 +93,9 @@ func scalarOf(v wire.Value) (s scalar, ok bool) {
 // condition returns nil when too little of it is right to go on.
 func (l *loader) condition(n *node, over quantifier) *condition {
 	f := l.fields(n, "a condition", "path", "op", "value", "optional", "resolve_links", "cel")
+	if f.get("cel") != nil {
+		return l.expression(f)
+	}
 	path, value := l.need(f, "path", "args.amount"), l.need(f, "value", "100")
 	c := &condition{
 		at:           n.at,
@@ -106,8 +112,11 @@ func (l *loader) condition(n *node, over quantifier) *condition {
 	if links := f.get("resolve_links"); links != nil && c.op != opWithin && c.op != opNotWithin {
 		l.fail(links.at, "resolve_links is for within and not_within; remove it")
 	}
-	c.path = l.path(path, "path")
-	l.operand(c, value)
+	if l.operand(c, value); strings.HasPrefix(path.text, "marks.") {
+		l.markCondition(c, path, over)
+	} else {
+		c.path = l.path(path, "path")
+	}
 	return c
 }
 
@@ -168,6 +177,10 @@ func (c *condition) String() string {
 	const shown = 12
 	operands := slices.Clone(c.folders)
 	switch {
+	case c.expression != nil:
+		return fmt.Sprintf("%.300s", strings.Join(strings.Fields(c.expression.source), " "))
+	case c.mark != "":
+		return "the caller has the mark " + c.mark
 	case c.op == opExists && c.exists:
 		return c.path.text + " is given"
 	case c.op == opExists:

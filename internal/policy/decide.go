@@ -17,6 +17,15 @@ type Call struct {
 	Files     Files      // nil where the server's file system is out of reach
 
 	Definition *Definition // where the policy needs it, and the tool has one
+
+	Server, Grant string // for CEL, as is Now
+	Now           time.Time
+	Marks         []string // that the grant has, where the policy reads them
+	Repeats       int      // from the session's [Streak], where the policy counts them
+
+	// Trace, if set, is told of each rule that is looked at, in order.
+	Trace func(Step)
+	seen  []Seen
 }
 
 // A Decision is the policy's answer to a call, before any count is consulted.
@@ -27,6 +36,7 @@ type Decision struct {
 	Charges []Charge // what an allowed call must take, all or none
 
 	ApprovalTimeout time.Duration // of a pending call
+	Marks           []string      // that the call sets, if it runs
 }
 
 // denial gives the rule's own message, or else the reason.
@@ -47,23 +57,27 @@ func cannotCheck(rule *Rule, path *argPath, cause error) Decision {
 func (p *Policy) Decide(call Call) Decision {
 	var room [4]*block
 	blocks, listing := p.match(room[:0], call.Tool, call.Definition)
+	for _, b := range blocks {
+		call.note(&b.rule, "block")
+	}
 	if rule := p.hiddenBy(call.Tool, blocks); rule != nil {
+		call.note(rule, "hide")
 		return denial(rule, notAllowed(call.Tool))
 	}
 	if rule := p.deniedBy(blocks, listing); rule != nil && (call.Definition != nil || len(p.categories) == 0) {
+		call.note(rule, map[bool]string{true: "default", false: "action"}[rule == &p.fallback.rule])
 		return denial(rule, notAllowed(call.Tool))
 	}
 	if d, denied := p.checkDefinition(call); denied {
+		call.note(d.Rule, "definition")
 		return d
 	}
-	if at := slices.IndexFunc(blocks, func(b *block) bool { return b.validate != nil }); at >= 0 {
-		if err := call.Definition.Schema.check(call.Arguments); err != nil {
-			return denial(blocks[at].validate, fmt.Sprintf("The arguments of %s will not do: %v.", shortName(call.Tool), err))
-		}
+	if d, denied := validate(blocks, &call); denied {
+		return d
 	}
 	for _, b := range blocks {
 		for _, e := range b.require {
-			if f := e.evaluate(call); f.cause != nil {
+			if f := e.evaluate(&call, "require"); f.cause != nil {
 				return cannotCheck(&e.rule, f.condition.path, f.cause)
 			} else if f.truth == isFalse {
 				return denial(&e.rule, fmt.Sprintf("%s is allowed only when %s.", shortName(call.Tool), f.condition))
@@ -72,7 +86,7 @@ func (p *Policy) Decide(call Call) Decision {
 	}
 	for _, b := range blocks {
 		for _, e := range b.denyIf {
-			switch f := e.evaluate(call); {
+			switch f := e.evaluate(&call, "deny_if"); {
 			case f.cause != nil:
 				return cannotCheck(&e.rule, f.condition.path, f.cause)
 			case len(e.conditions) == 0:
@@ -82,11 +96,14 @@ func (p *Policy) Decide(call Call) Decision {
 			}
 		}
 	}
-	d := charge(Decision{Verdict: Allowed, Rule: cmp.Or(listing, &p.fallback.rule)}, blocks, call)
+	if d, denied := checkRepeats(blocks, &call); denied {
+		return d
+	}
+	d := charge(Decision{Verdict: Allowed, Rule: cmp.Or(listing, &p.fallback.rule), Marks: marksOf(blocks)}, blocks, &call)
 	if d.Verdict == Denied {
 		return d
 	}
-	return p.ask(d, blocks, listing != nil, call)
+	return p.ask(d, blocks, listing != nil, &call)
 }
 
 // Lists reports whether a call's tool stays in tools/list.

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/sluice/sluice/internal/risk"
@@ -106,6 +107,25 @@ func (p *Policy) checkDefinition(call Call) (d Decision, denied bool) {
 		return denial(p.needs, "The server has not listed a tool "+shortName(call.Tool)+", and the policy needs its definition."), true
 	case call.Definition.Changed && p.OnToolChange == BlockChange:
 		return denial(&p.changeRule, "The server has changed the definition of "+shortName(call.Tool)+", and nobody has accepted that."), true
+	}
+	return d, false
+}
+
+// validate denies a call that breaks its tool's schema, if any block asks for that.
+func validate(blocks []*block, call *Call) (d Decision, denied bool) {
+	for _, b := range blocks {
+		if b.validate == nil {
+			continue
+		}
+		err := call.Definition.Schema.check(call.Arguments)
+		if call.Trace != nil {
+			truth := truthOf(err == nil)
+			call.Trace(Step{b.validate, "validate_arguments", truth, []Seen{{"the arguments fit the pinned schema", "args", call.Arguments, opSchema, truth}}})
+		}
+		if err != nil {
+			return denial(b.validate, fmt.Sprintf("The arguments of %s will not do: %v.", shortName(call.Tool), err)), true
+		}
+		break
 	}
 	return d, false
 }

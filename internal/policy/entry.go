@@ -3,6 +3,7 @@ package policy
 import (
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/sluice/sluice/internal/wire"
@@ -101,53 +102,64 @@ func doubt(c *condition, cause error) finding {
 	return finding{undecidable, c, cause}
 }
 
-func (e *entry) evaluate(call Call) finding {
-	return e.root.evaluate(call.Arguments, e.over, call.Files)
+// evaluate is one step of a decision, of the given kind.
+func (e *entry) evaluate(call *Call, kind string) finding {
+	f := e.root.evaluate(call.Arguments, e.over, call)
+	call.step(&e.rule, kind, f.truth.public())
+	return f
 }
 
-func (g *group) evaluate(v wire.Value, over quantifier, files Files) finding {
+func (g *group) evaluate(v wire.Value, over quantifier, call *Call) finding {
 	all := finding{truth: isTrue}
 	for _, c := range g.checks {
-		all.meet(c.evaluate(v, files), &inConjunction)
+		all.meet(c.evaluate(v, call), &inConjunction)
 	}
 	for _, list := range g.lists {
-		all.meet(list.evaluateEach(v, over, files), &inConjunction)
+		all.meet(list.evaluateEach(v, over, call), &inConjunction)
 	}
 	return all
 }
 
-func (c check) evaluate(v wire.Value, files Files) finding {
-	v, err := follow(v, c.steps)
-	if err != nil {
-		return doubt(c.condition, err)
-	}
-	holds, err := c.holds(v, files)
+func (c check) evaluate(from wire.Value, call *Call) (f finding) {
+	v, err := follow(from, c.steps)
+	holds := false
 	switch {
 	case err != nil:
-		return doubt(c.condition, err)
-	case holds:
-		return finding{truth: isTrue}
+		v = reached(from, c.steps)
+	case c.mark != "":
+		holds = slices.Contains(call.Marks, c.mark)
+		v = wire.Value(strconv.FormatBool(holds))
+	case c.expression != nil:
+		holds, err = c.expression.holds(call)
 	default:
-		return finding{truth: isFalse, condition: c.condition}
+		holds, err = c.holds(v, call.Files)
 	}
+	if err != nil {
+		f = doubt(c.condition, err)
+	} else if !holds {
+		f = finding{truth: isFalse, condition: c.condition}
+	}
+	call.see(c.condition, v, f)
+	return f
 }
 
-func (g *listGroup) evaluateEach(v wire.Value, over quantifier, files Files) finding {
+func (g *listGroup) evaluateEach(v wire.Value, over quantifier, call *Call) finding {
 	list, err := follow(v, g.steps)
-	switch {
-	case err != nil:
+	if err == nil && list == nil {
+		return g.evaluate(nil, over, call)
+	} else if err == nil && list.Type() != wire.Array {
+		err = &shapeError{wire.Array, list.Type()}
+	}
+	if err != nil {
+		call.see(g.first, reached(v, g.steps), doubt(g.first, err))
 		return doubt(g.first, err)
-	case list == nil:
-		return g.evaluate(nil, over, files)
-	case list.Type() != wire.Array:
-		return doubt(g.first, &shapeError{wire.Array, list.Type()})
 	}
 	result, rank := finding{truth: isTrue}, &inConjunction
 	if over == some {
 		result, rank = finding{truth: isFalse, condition: g.first}, &inDisjunction
 	}
 	for element := range list.Elements() {
-		result.meet(g.evaluate(element, over, files), rank)
+		result.meet(g.evaluate(element, over, call), rank)
 	}
 	return result
 }

@@ -113,7 +113,7 @@ func contradictory(conditions []*condition) bool {
 			return true
 		}
 		for _, b := range conditions {
-			if a != b && a.path.text == b.path.text && (!a.optional || !b.optional) && excludes(a, b) {
+			if a != b && b.expression == nil && a.path.text == b.path.text && (!a.optional || !b.optional) && excludes(a, b) {
 				return true
 			}
 		}

@@ -55,6 +55,8 @@ func (l *loader) document(root *node) *Policy {
 		p.hide = append(p.hide, hiding{Rule{ID: "/hide", At: n.at}, l.glob(n, "the tool name")})
 	}
 	l.blocks(p, f)
+	p.Shadow, p.MarkTTL = l.keyword(f.get("mode"), "mode", "enforce", "shadow") == "shadow", l.markTTL(f.get("mark_ttl"))
+	p.readsMarks, p.countsRepeats = l.readsMarks, l.countsRepeats
 
 	p.fallback = fallback{rule: Rule{ID: "/default", At: root.at}, allow: true}
 	if n := f.get("default"); n != nil {
@@ -127,6 +129,7 @@ func (l *loader) block(n *node, rule Rule, tools glob) *block {
 	if n := f.get("rate_limit"); n != nil {
 		b.limits = append(b.limits, l.rateLimit(n, b, Rule{rule.ID + "/rate_limit", n.at, b.rule.Message}, ScopeSession))
 	}
+	l.history(f, b)
 	l.lintBlock(f, b)
 	if n := f.get("rules"); n != nil {
 		l.usesRules = true

@@ -96,25 +96,6 @@ func TestToolsThatNeverMeetMayCostDifferently(t *testing.T) {
 	}
 }
 
-func TestWhatIsNotEnforcedDoesNotLoad(t *testing.T) {
-	documents := []string{
-		inCondition("require", "{cel: 'true'}"),
-		inCondition("deny_if", "{path: marks.secrets, op: exists, value: true}"),
-	}
-	for key := range strings.FieldsSeq("mode mark_ttl") {
-		documents = append(documents, "default: deny\n"+key+": x")
-	}
-	for key := range strings.FieldsSeq("max_repeats marks redact") {
-		documents = append(documents, inBlock("{"+key+": x}"))
-	}
-	for _, document := range documents {
-		_, err := Load("p.yaml", []byte(document), MaxBytes)
-		if e, ok := errors.AsType[*LoadError](err); !ok || len(e.Problems) != 1 || !strings.Contains(err.Error(), "does not enforce") {
-			t.Errorf("%q: %v", document, err)
-		}
-	}
-}
-
 func TestSizeLimitCountsAliases(t *testing.T) {
 	bomb := "default: deny\na0: &a0 [x, x, x, x, x, x, x, x]\n"
 	for i := 1; i < 12; i++ {

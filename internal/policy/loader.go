@@ -16,10 +16,11 @@ import (
 type loader struct {
 	errors, warnings []Problem
 
-	usesRules    bool
-	resolveLinks bool
-	states       map[string]*Limit // Intercept's counters, by the path that reads them
-	stateReads   []stateRead
+	usesRules                 bool
+	resolveLinks              bool
+	readsMarks, countsRepeats bool
+	states                    map[string]*Limit // Intercept's counters, by the path that reads them
+	stateReads                []stateRead
 }
 
 const maxProblems = 50
@@ -40,9 +41,7 @@ func (l *loader) notYet(at Position, word string) {
 }
 
 // notEnforced are the keys and values of the format that [loader.notYet] refuses.
-var notEnforced = []string{
-	"cel", "mode", "max_repeats", "marks", "mark_ttl", "redact",
-}
+var notEnforced = []string{"redact"}
 
 // members returns the members of a mapping, each key once. An empty value is an empty mapping.
 func (l *loader) members(n *node, what string) []member {

@@ -29,10 +29,6 @@ var nextStep = regexp.MustCompile(`^(?:\.([^.\[\]]+)|\["([^"]+)"\]|\[([0-9]{1,9}
 
 func (l *loader) path(n *node, what string) *argPath {
 	text := l.name(n, what)
-	if strings.HasPrefix(text, "marks.") {
-		l.notYet(n.at, "marks")
-		return &argPath{}
-	}
 	p := &argPath{text: text}
 	rest, rooted := strings.CutPrefix(text, "args")
 	for rooted && rest != "" && len(p.steps) < maxNesting {

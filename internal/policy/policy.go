@@ -62,6 +62,8 @@ type Policy struct {
 	Digest       string // identifies the document's text
 	LogArguments ArgumentLogging
 	OnToolChange OnToolChange
+	Shadow       bool // it is to be logged, not enforced
+	MarkTTL      time.Duration
 	Warnings     []Problem
 
 	fallback   fallback
@@ -75,10 +77,11 @@ type Policy struct {
 	sampling   fallback
 	wait       time.Duration // approval_timeout, or 0
 
-	categories map[risk.Category]*block
-	overrides  []override // the most severe first
-	changeRule Rule
-	needs      *Rule // the first that needs tools' definitions, if any does
+	categories                map[risk.Category]*block
+	overrides                 []override // the most severe first
+	readsMarks, countsRepeats bool
+	changeRule                Rule
+	needs                     *Rule // the first that needs tools' definitions, if any does
 }
 
 // A fallback decides what nothing more specific does.
@@ -112,6 +115,9 @@ type block struct {
 	require    []*entry
 	denyIf     []*entry
 	limits     []*Limit
+	marks      []string
+	maxRepeats int // 0 for any
+	repeatRule Rule
 	askIf      []asking
 	wait       time.Duration // approval_timeout, or 0
 }

@@ -12,7 +12,9 @@ import (
 type Ticket struct {
 	Call    Call
 	Charges []Charge // of an allowed or a pending call
-	Ask     *Ask     // of a pending call
+	Ask     *Ask     // of a pending call, unless it is in shadow mode
+	Marks   []string // that it sets if it is allowed
+	MarkTTL time.Duration
 
 	// Admit sets these, and Call.Time.
 	RefusedBy *Charge       // the limit that made the verdict rate_limited
@@ -102,7 +104,7 @@ func (s *Store) admit(group []*admission, refunds []refund) error {
 				if err := t.take(ticket); err != nil {
 					return err
 				}
-				if ticket.Tallied = (ticket.Ask == nil || !ticket.Ask.New) && s.tally(t, &ticket.Call); !ticket.Tallied {
+				if ticket.Tallied = (ticket.Ask == nil || !ticket.Ask.New) && !ticket.Call.Shadow && s.tally(t, &ticket.Call); !ticket.Tallied {
 					r := ticket.Call.record()
 					t.add(r)
 					written = append(written, recorded{ticket, r})
@@ -130,8 +132,10 @@ func (t *tx) take(ticket *Ticket) error {
 		}
 		claims = append(claims, quota.Claim{Count: count, Window: charge.Counter.Window, Ceiling: charge.Limit.Ceiling, Cost: charge.Cost})
 	}
-	if ticket.Ask != nil {
-		if _, fits := quota.Fit(t.now, claims); fits {
+	if ticket.Call.Verdict == policy.Pending {
+		if _, fits := quota.Fit(t.now, claims); fits && ticket.Ask == nil {
+			return nil
+		} else if fits {
 			if err := t.ask(ticket); err != nil || ticket.Call.Verdict != policy.Allowed {
 				return err
 			}
@@ -141,6 +145,8 @@ func (t *tx) take(ticket *Ticket) error {
 		ticket.RefusedBy, ticket.Wait = &ticket.Charges[refusal.Claim], refusal.Wait
 		limit, call := ticket.RefusedBy.Limit, &ticket.Call
 		call.Verdict, call.Rule, call.Position, call.Reason = policy.RateLimited, limit.Rule.ID, limit.Rule.At.String(), limit.Reason(call.Tool)
+	} else if ticket.Call.Verdict == policy.Allowed {
+		return t.mark(ticket)
 	}
 	return nil
 }

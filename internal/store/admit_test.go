@@ -146,7 +146,7 @@ func TestAFloodOfStoppedCallsBecomesOneRecord(t *testing.T) {
 }
 
 func TestDetailIsStoredWhole(t *testing.T) {
-	want := Detail{"r\"", "m", "s", "n", "p", "at", "why\n", 2, 3, 0xabc, []byte(`{"n":9007199254740993,"[masked]":1,"[masked]":2}`)}
+	want := Detail{"r\"", "m", "s", "n", "p", "at", "why\n", 2, 3, 0xabc, true, policy.LogFull, []byte(`{"n":9007199254740993,"[masked]":1,"[masked]":2}`)}
 	var got Detail
 	if err := decode(want.encode(), &got); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v (%v)", got, err)

@@ -29,17 +29,19 @@ type Call struct {
 
 // Detail is the part of a call that is stored as JSON.
 type Detail struct {
-	Rule       string         `json:"rule"`
-	Method     string         `json:"method"`
-	Session    string         `json:"session,omitzero"`
-	Name       string         `json:"name,omitzero"`     // the prompt or resource
-	Policy     string         `json:"policy,omitzero"`   // the document's digest
-	Position   string         `json:"position,omitzero"` // of the rule that stopped the call
-	Reason     string         `json:"reason,omitzero"`
-	Round      int            `json:"round,omitzero"` // from 2, in a call of several round trips
-	Count      int            `json:"count,omitzero"` // of the calls that this one record stands for
-	ApprovalID ApprovalID     `json:"approval_id,omitzero"`
-	Arguments  jsontext.Value `json:"arguments,omitzero"`
+	Rule       string                 `json:"rule"`
+	Method     string                 `json:"method"`
+	Session    string                 `json:"session,omitzero"`
+	Name       string                 `json:"name,omitzero"`     // the prompt or resource
+	Policy     string                 `json:"policy,omitzero"`   // the document's digest
+	Position   string                 `json:"position,omitzero"` // of the rule that stopped the call
+	Reason     string                 `json:"reason,omitzero"`
+	Round      int                    `json:"round,omitzero"` // from 2, in a call of several round trips
+	Count      int                    `json:"count,omitzero"` // of the calls that this one record stands for
+	ApprovalID ApprovalID             `json:"approval_id,omitzero"`
+	Shadow     bool                   `json:"shadow,omitzero"`        // it was forwarded whatever its verdict
+	Logging    policy.ArgumentLogging `json:"log_arguments,omitzero"` // unless that was redacted
+	Arguments  jsontext.Value         `json:"arguments,omitzero"`
 }
 
 // encode is json.Marshal by hand, since every call waits for it.
@@ -48,7 +50,7 @@ func (d *Detail) encode() string {
 	out := wire.AppendQuote(append(room[:0], `{"rule":`...), d.Rule)
 	for _, member := range [...][2]string{
 		{`,"method":`, d.Method}, {`,"session":`, d.Session}, {`,"name":`, d.Name},
-		{`,"policy":`, d.Policy}, {`,"position":`, d.Position}, {`,"reason":`, d.Reason},
+		{`,"policy":`, d.Policy}, {`,"position":`, d.Position}, {`,"reason":`, d.Reason}, {`,"log_arguments":`, string(d.Logging)},
 	} {
 		if member[1] != "" {
 			out = wire.AppendQuote(append(out, member[0]...), member[1])
@@ -62,6 +64,9 @@ func (d *Detail) encode() string {
 	}
 	if d.ApprovalID != 0 {
 		out = wire.AppendQuote(append(out, `,"approval_id":`...), d.ApprovalID.String())
+	}
+	if d.Shadow {
+		out = append(out, `,"shadow":true`...)
 	}
 	if d.Arguments != nil {
 		out = append(append(out, `,"arguments":`...), d.Arguments...)

@@ -132,7 +132,7 @@ func (r *callReader) readPage(ctx context.Context, snapshot *sql.Tx, end int64) 
 				return nil, err
 			}
 		}
-		if page[i].Verdict != policy.Allowed {
+		if page[i].Verdict != policy.Allowed && !page[i].Shadow {
 			continue
 		}
 		if !runs[rec.chain].has(rec.seq) {

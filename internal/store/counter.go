@@ -21,6 +21,7 @@ type Counter struct {
 	Server, Grant, Session string
 	Window                 quota.Window
 	Per                    [sha256.Size]byte // the digest of the per value, which may be secret
+	Shadow                 bool              // it counts calls in shadow mode, apart from real ones
 }
 
 // A Caller is where a call comes from and goes to.
@@ -46,8 +47,12 @@ func CounterFor(caller Caller, charge policy.Charge) Counter {
 
 func (c *Counter) key() []byte {
 	var room [256]byte
-	digest := sha256.Sum256(appendFields(room[:0], c.Name, string(c.Scope), c.Server, c.Grant, c.Session,
-		strconv.FormatInt(int64(c.Window.Length), 10), strconv.FormatBool(c.Window.Calendar), string(c.Per[:])))
+	fields := appendFields(room[:0], c.Name, string(c.Scope), c.Server, c.Grant, c.Session,
+		strconv.FormatInt(int64(c.Window.Length), 10), strconv.FormatBool(c.Window.Calendar), string(c.Per[:]))
+	if c.Shadow {
+		fields = appendFields(fields, "shadow")
+	}
+	digest := sha256.Sum256(fields)
 	return digest[:]
 }
 
@@ -128,6 +133,7 @@ type About struct {
 	Grant         string       `json:"grant,omitzero"`
 	Session       string       `json:"session,omitzero"`
 	Per           string       `json:"per,omitzero"`
+	Shadow        bool         `json:"shadow,omitzero"`
 	Max           quota.Amount `json:"max"`
 	Exclusive     bool         `json:"exclusive,omitzero"`
 	WindowSeconds float64      `json:"window_seconds"`
@@ -139,7 +145,7 @@ type About struct {
 func describe(charge *Charge) About {
 	c, limit := charge.Counter, charge.Limit
 	about := About{
-		Counter: c.Name, Scope: c.Scope, Server: c.Server, Grant: c.Grant, Session: c.Session, Per: charge.PerText,
+		Counter: c.Name, Scope: c.Scope, Server: c.Server, Grant: c.Grant, Session: c.Session, Per: charge.PerText, Shadow: c.Shadow,
 		Max: limit.Ceiling.Max, Exclusive: limit.Ceiling.Exclusive, WindowSeconds: c.Window.Length.Seconds(), Reset: "rolling",
 		Rule: limit.Rule.ID, Position: limit.Rule.At.String(),
 	}

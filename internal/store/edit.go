@@ -101,8 +101,8 @@ func (e *Edit) PutGrant(g *Grant) {
 	if !g.Expires.IsZero() {
 		expires = g.Expires.UnixNano()
 	}
-	e.run("INSERT OR REPLACE INTO grants (name, token_hash, state, created, expires) VALUES (?, ?, ?, ?, ?)",
-		g.Name, g.TokenHash[:], string(g.State), g.Created.UnixNano(), expires)
+	e.run("INSERT OR REPLACE INTO grants (name, token_hash, state, created, expires, shadow) VALUES (?, ?, ?, ?, ?, ?)",
+		g.Name, g.TokenHash[:], string(g.State), g.Created.UnixNano(), expires, g.Shadow)
 	e.run("DELETE FROM grant_servers WHERE grant_name = ?", g.Name)
 	for server, policy := range g.Servers {
 		e.run("INSERT INTO grant_servers (grant_name, server, policy) VALUES (?, ?, ?)", g.Name, server, policy)

@@ -40,7 +40,8 @@ const (
 type Grant struct {
 	Name      string            `json:"name"`
 	State     GrantState        `json:"state"`
-	Servers   map[string]string `json:"servers"` // the policy for each
+	Servers   map[string]string `json:"servers"`         // the policy for each
+	Shadow    bool              `json:"shadow,omitzero"` // its policies are logged, not enforced
 	Created   time.Time         `json:"created"`
 	Expires   time.Time         `json:"expires,omitzero"`
 	TokenHash Hash              `json:"-"`
@@ -110,7 +111,7 @@ func readRegistry(each querier) (*Registry, error) {
 		{"SELECT name, value FROM settings", r.readSetting},
 		{"SELECT name, target, shared, updated FROM servers", r.readServer},
 		{"SELECT name, max(version), author, time, note FROM policies GROUP BY name", r.readPolicy},
-		{"SELECT name, token_hash, state, created, expires FROM grants", r.readGrant},
+		{"SELECT name, token_hash, state, created, expires, shadow FROM grants", r.readGrant},
 		{"SELECT grant_name, server, policy FROM grant_servers", r.readAccess},
 		{"SELECT name, settings, updated FROM webhooks", r.readWebhook},
 	} {
@@ -154,8 +155,9 @@ func (r *Registry) readGrant(row scanner) error {
 	g := &Grant{Servers: map[string]string{}}
 	var hash []byte
 	var state string
-	var created, expires int64
-	err := row.Scan(&g.Name, &hash, &state, &created, &expires)
+	var created, expires, shadow int64
+	err := row.Scan(&g.Name, &hash, &state, &created, &expires, &shadow)
+	g.Shadow = shadow != 0
 	copy(g.TokenHash[:], hash)
 	if g.State, g.Created = GrantState(state), fromNanos(created); expires != 0 {
 		g.Expires = fromNanos(expires)

@@ -189,5 +189,6 @@ func (t *tx) sweep() error {
 	if err := t.run("DELETE FROM counters WHERE expires <= ?", t.now.UnixNano()); err != nil {
 		return err
 	}
-	return errors.Join(t.run("DELETE FROM tasks WHERE expires <= ?", t.now.UnixNano()), t.sweepApprovals())
+	return errors.Join(t.run("DELETE FROM tasks WHERE expires <= ?", t.now.UnixNano()),
+		t.run("DELETE FROM marks WHERE expires <= ?", t.now.UnixNano()), t.sweepApprovals())
 }

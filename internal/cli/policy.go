@@ -4,17 +4,20 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/internal/gate"
 	"github.com/sluice/sluice/internal/policy"
+	"github.com/sluice/sluice/internal/risk"
+	"github.com/sluice/sluice/internal/scan"
 	"github.com/sluice/sluice/internal/visible"
 )
 
 func (a *app) policyCommand() *cobra.Command {
-	cmd := group("policy", "Check policy files, and store policies for serve", a.storedPolicyCommands()...)
-	cmd.AddCommand(a.checkCommand("check FILE", "Check a policy file, and warn of rules that may not do what was meant"))
+	cmd := group("policy", "Check, test, replay and learn policy files, and store policies for serve", append(a.storedPolicyCommands(), a.schemaCommand())...)
+	cmd.AddCommand(a.checkCommand("check FILE [--tools LIST | --upstream URL | -- COMMAND [ARG...]]", "Check a policy file, and warn of rules that may not do what was meant"))
 	return cmd
 }
 
@@ -25,11 +28,17 @@ func (a *app) validateCommand() *cobra.Command {
 func (a *app) checkCommand(use, short string) *cobra.Command {
 	var file gate.PolicyFile
 	var asJSON bool
+	var source sourceOptions
 	cmd := &cobra.Command{
 		Use:   use,
 		Short: short,
-		Long:  "Load a policy as `run` would. The exit status is 1 if it has errors; warnings leave it at 0.",
-		RunE: does(func(_ *cobra.Command, args []string) error {
+		Long: "Load a policy as `run` would. The exit status is 1 if it has errors; warnings leave it at 0.\n" +
+			"Given a server or a saved list, a tool or an argument that does not exist there is an error too.",
+		RunE: does(func(cmd *cobra.Command, words []string) error {
+			args, against := slices.Clone(words), source.file != "" || source.upstream != ""
+			if dash := cmd.ArgsLenAtDash(); dash > 0 || dash == 0 && file.Path != "" {
+				args, against = args[:dash], true
+			}
 			if file.Path != "" {
 				args = append(args, file.Path)
 			}
@@ -37,12 +46,39 @@ func (a *app) checkCommand(use, short string) *cobra.Command {
 				return usagef("name one policy file")
 			}
 			file.Path = args[0]
-			return a.check(&file, asJSON)
+			return a.check(&file, asJSON, func(p *policy.Policy) error {
+				if !against {
+					return nil
+				}
+				_, listing, err := a.load(cmd, &source, words)
+				return cmp.Or(err, checkAgainst(p, listing))
+			})
 		}),
 	}
 	cmd.Flags().StringVarP(&file.Path, "config", "c", "", "the policy `FILE`")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the errors and warnings as one object")
 	addPolicySizeFlag(cmd.Flags(), &file)
+	source.addFlags(cmd)
+	return cmd
+}
+
+func checkAgainst(p *policy.Policy, listing scan.Listing) error {
+	tools := make([]risk.Tool, len(listing.Tools))
+	for i, definition := range listing.Tools {
+		tools[i] = risk.ToolOf(definition)
+	}
+	if problems := p.CheckAgainst(tools); len(problems) > 0 {
+		return &policy.LoadError{Problems: problems}
+	}
+	return nil
+}
+
+func (a *app) schemaCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "schema", Short: "Print a JSON Schema, with which editors complete and check policies", Args: cobra.NoArgs,
+		RunE: does(func(*cobra.Command, []string) error { return write(a.stdout, policy.FormatSchema) }),
+	}
+	cmd.Flags().Bool("json", true, "it is JSON in any case")
 	return cmd
 }
 
@@ -59,8 +95,11 @@ type problemReport struct {
 	Message string `json:"message"`
 }
 
-func (a *app) check(file *gate.PolicyFile, asJSON bool) error {
+func (a *app) check(file *gate.PolicyFile, asJSON bool, further func(*policy.Policy) error) error {
 	p, err := file.Load()
+	if err == nil {
+		err = further(p)
+	}
 	report := checkReport{File: file.Path, Valid: err == nil}
 	if loadErr, ok := errors.AsType[*policy.LoadError](err); ok {
 		report.Errors, err = reportProblems(loadErr.Problems), errReported

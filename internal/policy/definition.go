@@ -30,6 +30,7 @@ const (
 type override struct {
 	glob     glob
 	category risk.Category
+	at       Position
 }
 
 // anyName stands for the tools of a category. Unlike "*", it is not all_tools.
@@ -54,7 +55,7 @@ func (l *loader) definitions(p *Policy, f fields) {
 		p.categories[category].category = category
 	}
 	for _, m := range l.members(f.get("risk"), "risk") {
-		p.overrides = append(p.overrides, override{l.glob(m.key, "the tool name"), risk.Category(l.keyword(m.value, "category", categoryNames()...))})
+		p.overrides = append(p.overrides, override{l.glob(m.key, "the tool name"), risk.Category(l.keyword(m.value, "category", categoryNames()...)), m.key.at})
 	}
 	slices.SortStableFunc(p.overrides, func(a, b override) int {
 		return slices.Index(risk.Categories, a.category) - slices.Index(risk.Categories, b.category)

@@ -218,7 +218,9 @@ func (w *world) decide(t *rapid.T) {
 	_, decided, err := w.approver.Decide(id, store.Answer{Approved: approve, By: "test"})
 	w.must(err)
 	if decided && approve {
+		w.mu.Lock()
 		w.yes[w.whatOf[id]] = time.Now().Add(store.YesStands)
+		w.mu.Unlock()
 	}
 	if !decided || rapid.Bool().Draw(t, "goes on at once") {
 		return
@@ -243,6 +245,8 @@ func (w *world) newest(what string) (newest *sentCall) {
 
 func (w *world) check(t *rapid.T) {
 	synctest.Wait()
+	w.mu.Lock() // this follows every step, and orders its changes before what timers do later
+	defer w.mu.Unlock()
 	waiting, err := w.approver.Approvals(context.Background(), false)
 	w.must(err)
 	perGrant := map[string]int{}

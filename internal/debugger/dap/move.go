@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/google/go-dap"
 
@@ -86,12 +87,32 @@ func (d *debugger) going(p *process) {
 func (d *debugger) Pause(ctx context.Context) error {
 	d.mu.Lock()
 	p, waiting := d.processes[len(d.processes)-1], len(d.queued) > 0
+	// A stop that is not yet reported may be one that the process goes on from.
+	if !p.pausing && !waiting && p != d.current {
+		p.pausing = true
+		go d.insist(p)
+	}
 	waiting = waiting || p.stopped
-	p.pausing = !waiting
 	d.mu.Unlock()
 	if waiting {
 		d.report()
 		return nil
 	}
 	return tell(ctx, p.conn, "pause", dap.PauseArguments{ThreadId: 1}) // each adapter stops all threads
+}
+
+// insist repeats a pause until it has come. An adapter drops one that meets it between a stop of its own and going on.
+func (d *debugger) insist(p *process) {
+	for {
+		select {
+		case <-d.life.Done():
+			return
+		case <-time.After(time.Second):
+		}
+		d.mu.Lock()
+		wanted, stopped := p.pausing && !d.over, p.stopped
+		if d.mu.Unlock(); !wanted || !stopped && tell(d.life, p.conn, "pause", dap.PauseArguments{ThreadId: 1}) != nil {
+			return
+		}
+	}
 }

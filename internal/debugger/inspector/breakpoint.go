@@ -17,6 +17,7 @@ type breakpoint struct {
 	binding session.Binding
 	sites   map[site]string // V8's ids
 	hits    int
+	landed  map[location]string // V8's id, by where it has bound
 	due     func(hits int) bool
 }
 
@@ -43,7 +44,7 @@ func (d *debugger) SetBreakpoint(ctx context.Context, spec session.Breakpoint) (
 	if err := d.checkCondition(ctx, spec.Condition); err != nil {
 		return session.Binding{}, err
 	}
-	b := &breakpoint{Breakpoint: spec, files: []string{spec.File}, sites: map[site]string{}, due: due}
+	b := &breakpoint{Breakpoint: spec, files: []string{spec.File}, sites: map[site]string{}, landed: map[location]string{}, due: due}
 	if resolved, err := filepath.EvalSymlinks(spec.File); err == nil {
 		b.files = append(b.files, resolved)
 	}
@@ -137,6 +138,9 @@ func (d *debugger) place(ctx context.Context, b *breakpoint, s *script, at posit
 		return err
 	}
 	b.sites[site{s.URL, at}] = r.BreakpointID
+	for _, l := range r.Locations {
+		b.landed[l.location] = r.BreakpointID
+	}
 	switch {
 	case len(r.Locations) == 0:
 		b.miss(noCode)

@@ -28,6 +28,27 @@ func (d *debugger) hit(ctx context.Context, p *pause) (stops bool) {
 	return stops
 }
 
+// hitLate adds to the pause at a program's start the breakpoints of that very
+// place. V8 does not know of those that were bound only once it stood there.
+func (d *debugger) hitLate(ctx context.Context, p *pause) {
+	top := p.Frames[0]
+	for _, b := range d.breakpoints {
+		id, here := b.landed[top.Location]
+		if !here || slices.Contains(p.Breakpoints, id) {
+			continue
+		}
+		if b.Condition != "" {
+			r, err := d.conn.call(ctx, "Debugger.evaluateOnCallFrame", params{
+				CallFrameID: top.ID, Expression: "(" + b.Condition + "\n) ? 'hit' : 0", Silent: true, TimeoutMillis: longestEvaluation.Milliseconds(),
+			})
+			here = err == nil && r.Thrown == nil && r.Result.value.Type == "string"
+		}
+		if here {
+			p.Breakpoints = append(p.Breakpoints, id)
+		}
+	}
+}
+
 func hitCondition(condition string) (func(hits int) bool, error) {
 	condition = strings.TrimSpace(condition)
 	if condition == "" {

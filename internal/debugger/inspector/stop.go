@@ -51,6 +51,9 @@ func (d *debugger) judge(ctx context.Context, p *pause) (why session.Stop, metho
 	}
 	top := p.Frames[0]
 	atStart := p.because("Break on start")
+	if atStart {
+		d.hitLate(ctx, p)
+	}
 	if atStart && d.target.StopOnEntry {
 		d.entering, d.step = true, &step{method: stepInto, seen: map[location]bool{}}
 	}

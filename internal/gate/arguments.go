@@ -83,7 +83,7 @@ func (r *redactor) object(v wire.Value, depth, end int) {
 		}
 		r.text(key)
 		r.out = append(r.out, ':')
-		if r.keysOnly || value.Given() && value.Type() != wire.Bool && holdsSecret(v, key.TextPrefix(keptOfText)) {
+		if value.Given() && (r.keysOnly || value.Type() != wire.Bool && holdsSecret(v, key.TextPrefix(keptOfText))) {
 			r.out = append(r.out, maskedValue...)
 		} else {
 			r.value(value, depth+1, min(end, len(r.out)+keptOfArgument))

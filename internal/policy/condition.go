@@ -146,6 +146,7 @@ func (l *loader) operand(c *condition, n *node) {
 		for _, item := range l.oneOrMany(n, what) {
 			c.hosts = append(c.hosts, l.host(item))
 		}
+	default: // no document spells the others as an op
 	}
 }
 

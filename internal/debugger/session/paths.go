@@ -140,7 +140,7 @@ func projectFiles(dir string) (files []string) {
 		case entry.Type().IsRegular():
 			files = append(files, path)
 		}
-		return nil
+		return nil //nolint:nilerr // the rest can
 	})
 	return files
 }

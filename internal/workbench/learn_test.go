@@ -227,6 +227,9 @@ func BenchmarkLearn(b *testing.B) {
 			if err := s.Admit(tickets...); err != nil {
 				b.Fatal(err)
 			}
+			for _, ticket := range tickets {
+				s.Finish(ticket, store.OK, time.Millisecond)
+			}
 			tickets = nil
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 // A Filter picks calls from the log. An empty field picks all.
 type Filter struct {
+	After               int64 // an id
 	Since               time.Time
 	Server, Grant, Tool string
 	Verdict             policy.Verdict
@@ -27,7 +28,7 @@ const (
 // Calls yields the matching calls that are in the log now, oldest first.
 func (s *Store) Calls(ctx context.Context, filter Filter) iter.Seq2[Call, error] {
 	return func(yield func(Call, error) bool) {
-		r := &callReader{store: s, filter: filter}
+		r := &callReader{store: s, filter: filter, after: filter.After}
 		if err := r.catchUp(ctx, yield); err != nil && !errors.Is(err, errEnough) {
 			yield(Call{}, err)
 		}
@@ -39,7 +40,7 @@ func (s *Store) Calls(ctx context.Context, filter Filter) iter.Seq2[Call, error]
 // It calls idle whenever it has yielded all that there is.
 func (s *Store) Follow(ctx context.Context, filter Filter, idle func()) iter.Seq2[Call, error] {
 	return func(yield func(Call, error) bool) {
-		r := &callReader{store: s, filter: filter, patience: time.Second}
+		r := &callReader{store: s, filter: filter, after: filter.After, patience: time.Second}
 		poll := time.NewTicker(100 * time.Millisecond)
 		defer poll.Stop()
 		for {

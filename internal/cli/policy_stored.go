@@ -15,9 +15,12 @@ import (
 
 func (a *app) storedPolicyCommands() []*cobra.Command {
 	var file gate.PolicyFile
+	var dryRun bool
 	set := a.operate(&cobra.Command{Use: "set NAME FILE", Short: "Store a policy for serve, as its next version", Args: cobra.ExactArgs(2)},
 		func(o *operation) error {
-			file.Path = o.args[1]
+			if file.Path = o.args[1]; dryRun {
+				return dryRunPolicy(o, o.args[0], &file)
+			}
 			text, err := file.Read()
 			if err != nil {
 				return err
@@ -25,6 +28,7 @@ func (a *app) storedPolicyCommands() []*cobra.Command {
 			saved, err := o.SetPolicy(o.ctx, o.args[0], admin.Document{File: file.Path, Text: text, MaxBytes: file.MaxBytes})
 			return showSaved(o, saved, err)
 		})
+	set.Flags().BoolVar(&dryRun, "dry-run", false, "store nothing, and show which logged calls would get another verdict")
 	addPolicySizeFlag(set.Flags(), &file)
 	return []*cobra.Command{
 		set,

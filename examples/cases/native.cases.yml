@@ -1,0 +1,51 @@
+policy: ../debugger/native.yaml
+cases:
+  - name: what runs or moves the program has ten calls a minute
+    steps:
+      - {call: attach, repeat: 10, expect: allowed}
+      - {call: attach, expect: rate_limited}
+      - {call: evaluate, repeat: 10, expect: allowed}
+      - {call: evaluate, expect: rate_limited}
+      - {call: launch, repeat: 10, expect: allowed}
+      - {call: launch, expect: rate_limited}
+      - {call: open_core, repeat: 10, expect: allowed}
+      - {call: open_core, expect: rate_limited}
+      - {call: pause, repeat: 10, expect: allowed}
+      - {call: pause, expect: rate_limited}
+      - {call: record, repeat: 10, expect: allowed}
+      - {call: record, expect: rate_limited}
+      - {call: resume, repeat: 10, expect: allowed}
+      - {call: resume, expect: rate_limited}
+      - {call: set_conditional_breakpoint, repeat: 10, expect: allowed}
+      - {call: set_conditional_breakpoint, expect: rate_limited}
+      - {call: set_variable, repeat: 10, expect: allowed}
+      - {call: set_variable, expect: rate_limited}
+      - {call: start_replay_session, repeat: 10, expect: allowed}
+      - {call: start_replay_session, expect: rate_limited}
+      - {call: step, repeat: 10, expect: allowed}
+      - {call: step, expect: rate_limited}
+  - name: other changes have thirty
+    steps:
+      - {call: end_session, repeat: 30, expect: allowed}
+      - {call: end_session, expect: rate_limited}
+      - {call: remove_breakpoint, repeat: 30, expect: allowed}
+      - {call: remove_breakpoint, expect: rate_limited}
+      - {call: set_breakpoint, repeat: 30, expect: allowed}
+      - {call: set_breakpoint, expect: rate_limited}
+      - {call: watch, repeat: 30, expect: allowed}
+      - {call: watch, expect: rate_limited}
+  - name: looking is free
+    steps:
+      - {call: disassemble, repeat: 100, expect: allowed}
+      - {call: list_backends, repeat: 100, expect: allowed}
+      - {call: list_breakpoints, repeat: 100, expect: allowed}
+      - {call: list_sessions, repeat: 100, expect: allowed}
+      - {call: memory, repeat: 100, expect: allowed}
+      - {call: output, repeat: 100, expect: allowed}
+      - {call: registers, repeat: 100, expect: allowed}
+      - {call: source, repeat: 100, expect: allowed}
+      - {call: stack, repeat: 100, expect: allowed}
+      - {call: threads, repeat: 100, expect: allowed}
+      - {call: variables, repeat: 100, expect: allowed}
+      - {call: wait, repeat: 100, expect: allowed}
+  - {name: an unknown tool is denied, call: shell, expect: denied}

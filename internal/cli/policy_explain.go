@@ -1,0 +1,129 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/internal/admin"
+	"github.com/sluice/sluice/internal/gate"
+	"github.com/sluice/sluice/internal/policy"
+	"github.com/sluice/sluice/internal/store"
+	"github.com/sluice/sluice/internal/wire"
+	"github.com/sluice/sluice/internal/workbench"
+)
+
+type explainOptions struct {
+	*app
+	file    gate.PolicyFile
+	request workbench.Request
+	id      int64
+	asJSON  bool
+}
+
+func (a *app) explainCommand() *cobra.Command {
+	o := &explainOptions{app: a}
+	cmd := &cobra.Command{
+		Use:     "explain [-c FILE] (TOOL [KEY=TEXT | KEY:=JSON]… | --id ID)",
+		Short:   "Show each rule that a call meets, and which one decides",
+		Long:    "Judge a typed or a logged call, and show the rules that were looked at. It calls no server and takes no quota.",
+		Example: "  sluice policy explain -c payments.yaml create_refund currency=usd amount:=900\n  sluice policy explain --id 412",
+		RunE:    does(o.run),
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&o.file.Path, "config", "c", "", "the policy `FILE`; for a logged call, by default the stored policy of its grant")
+	flags.Int64Var(&o.id, "id", 0, "explain the logged call with this `ID`")
+	flags.StringVar(&o.request.Server, "server", "", "the `NAME` of a typed call's server, whose pinned tools are used")
+	flags.StringVar(&o.request.Grant, "grant", "local", "the `NAME` of a typed call's grant")
+	flags.StringSliceVar(&o.request.Marks, "mark", nil, "suppose that the grant has the mark `NAME`")
+	flags.BoolVar(&o.asJSON, "json", false, "print the explanation as one object")
+	for _, other := range []string{"server", "grant", "mark"} {
+		cmd.MarkFlagsMutuallyExclusive("id", other)
+	}
+	addPolicySizeFlag(flags, &o.file)
+	return cmd
+}
+
+func (o *explainOptions) run(cmd *cobra.Command, args []string) (err error) {
+	switch logged := cmd.Flags().Changed("id"); {
+	case logged == (len(args) > 0):
+		return usagef("give either a tool and its arguments, or --id")
+	case logged:
+		return o.withStore(store.Options{}, func(s *store.Store) error { return o.explainLogged(cmd.Context(), s) })
+	case o.file.Path == "":
+		return usagef("name the policy with -c FILE")
+	}
+	r := &o.request
+	r.Method, r.Subject, r.Time = wire.CallTool, args[0], time.Now()
+	if r.Arguments, err = parseArguments(args[1:]); err != nil {
+		return usageError{err}
+	}
+	p, err := o.file.Load()
+	if err == nil && p.NeedsDefinitions() {
+		err = o.findDefinition(cmd.Context())
+	}
+	if err != nil {
+		return err
+	}
+	return o.show(workbench.Explain(p, *r))
+}
+
+func (o *explainOptions) findDefinition(ctx context.Context) error {
+	if o.request.Server == "" {
+		return usagef("the policy needs the tool's definition; name its server with --server")
+	}
+	return o.withStore(store.Options{}, func(s *store.Store) error {
+		tools, err := workbench.Definitions(ctx, s, o.request.Server)
+		if o.request.Definition = tools[o.request.Subject]; err == nil && tools == nil {
+			return fmt.Errorf("the policy needs the tool's definition, and no tools of the server %q are pinned; list them once through Sluice", o.request.Server)
+		}
+		return err
+	})
+}
+
+func (o *explainOptions) explainLogged(ctx context.Context, s *store.Store) error {
+	call, err := workbench.FindCall(ctx, s, o.id)
+	if err != nil {
+		return err
+	}
+	p, err := o.policyFor(ctx, s, &call)
+	if err != nil {
+		return err
+	}
+	if call.Policy != p.Digest {
+		o.logger.Info("the call was logged under another policy, or another version of this one")
+	}
+	e, err := workbench.ExplainLogged(ctx, s, p, &call)
+	if err != nil {
+		return err
+	}
+	return o.show(e)
+}
+
+func (o *explainOptions) policyFor(ctx context.Context, s *store.Store, call *store.Call) (*policy.Policy, error) {
+	if o.file.Path != "" {
+		return o.file.Load()
+	}
+	registry, err := s.Registry(ctx)
+	if err != nil {
+		return nil, err
+	}
+	grant := registry.Grants[call.Grant]
+	if grant == nil || grant.Servers[call.Server] == "" {
+		return nil, usagef("the grant %q has no stored policy for the server %q; name a policy with -c FILE", call.Grant, call.Server)
+	}
+	version, text, err := (&admin.Admin{Store: s}).Policy(ctx, grant.Servers[call.Server], 0)
+	if err != nil {
+		return nil, err
+	}
+	return policy.Load(version.Name, text, policy.MaxStoredBytes)
+}
+
+func (o *explainOptions) show(e *workbench.Explanation) error {
+	if o.asJSON {
+		return writeJSON(o.stdout, e, indented)
+	}
+	return write(o.stdout, e.String())
+}

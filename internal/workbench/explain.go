@@ -1,0 +1,132 @@
+package workbench
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/sluice/sluice/internal/policy"
+	"github.com/sluice/sluice/internal/store"
+)
+
+// An Explanation is how a policy came to its verdict on one call.
+type Explanation struct {
+	Call string `json:"call"` // its name, and the start of its arguments
+	Ruling
+	Steps  []ExplainedStep `json:"steps"`
+	Logged *Ruling         `json:"logged,omitzero"`
+}
+
+// An ExplainedStep is a rule that was looked at.
+type ExplainedStep struct {
+	Rule     string           `json:"rule"`
+	Position string           `json:"position"`
+	Kind     string           `json:"kind"`
+	Result   string           `json:"result"`
+	Decided  bool             `json:"decided"`
+	Seen     []ExplainedValue `json:"seen"`
+}
+
+// An ExplainedValue is a value that a rule has read.
+type ExplainedValue struct {
+	Condition string         `json:"condition"`
+	Path      string         `json:"path"`
+	Value     jsontext.Value `json:"value,omitzero"`
+	Result    string         `json:"result"`
+}
+
+// Explain judges r as the first call of its caller.
+func Explain(p *policy.Policy, r Request) *Explanation {
+	var steps []policy.Step
+	ruling := newSimulator(p).run(&r, false, func(step policy.Step) { steps = append(steps, step) })
+	return explanationOf(wordCall(r.Subject, r.Arguments), ruling, steps, nil)
+}
+
+// FindCall returns the logged call with the given id.
+func FindCall(ctx context.Context, s *store.Store, id int64) (store.Call, error) {
+	for call, err := range s.Calls(ctx, store.Filter{After: id - 1}) {
+		if err != nil || call.ID == id {
+			return call, err
+		} else if call.ID > id {
+			break
+		}
+	}
+	return store.Call{}, fmt.Errorf("the log has no call with the id %d; `sluice log --json` and `sluice policy replay` show ids", id)
+}
+
+// ExplainLogged judges a logged call again. It first replays the earlier calls
+// to the same server, for their counts, marks and repeats.
+func ExplainLogged(ctx context.Context, s *store.Store, p *policy.Policy, call *store.Call) (*Explanation, error) {
+	r := newReplayer(p)
+	if err := r.loadPins(ctx, s, call.Server); err != nil {
+		return nil, err
+	}
+	for earlier, err := range s.Calls(ctx, store.Filter{Server: call.Server}) {
+		if err != nil {
+			return nil, err
+		} else if earlier.ID >= call.ID {
+			break
+		}
+		r.judge(&earlier, false)
+	}
+	ruling := r.judge(call, true)
+	var partial *store.Call
+	if isPartial(call) {
+		partial = call
+	}
+	e := explanationOf(wordCall(cmp.Or(call.Tool, call.Name, call.Method), call.Arguments), ruling, r.steps, partial)
+	e.Logged = new(loggedRuling(call))
+	return e, nil
+}
+
+// explanationOf takes the call's record where that lacks some of its arguments, or else nil.
+func explanationOf(call string, ruling Ruling, steps []policy.Step, partial *store.Call) *Explanation {
+	e, decider := &Explanation{Call: call, Ruling: ruling}, -1
+	for i, step := range steps {
+		shown := ExplainedStep{Rule: step.Rule.ID, Position: step.Rule.At.String(), Kind: step.Kind, Result: string(step.Truth)}
+		switch {
+		case partial != nil && gapInStep(partial, step) != "":
+			shown.Result = wordVerdict(CannotTell)
+		case step.Kind == "limits" && step.Rule.ID == ruling.Rule && ruling.Verdict == policy.RateLimited:
+			shown.Result = "used up"
+		case step.Kind == "limits" || len(step.Seen) == 0 && step.Truth == policy.Holds:
+			shown.Result = "applies"
+		}
+		for _, seen := range step.Seen {
+			value := ExplainedValue{seen.Condition, seen.Path, jsontext.Value(seen.Value), string(seen.Truth)}
+			if partial != nil && gapIn(partial, seen) != "" {
+				value.Result = wordVerdict(CannotTell)
+			}
+			shown.Seen = append(shown.Seen, value)
+		}
+		if e.Steps = append(e.Steps, shown); step.Rule.ID == ruling.Rule {
+			decider = i
+		}
+	}
+	if decider >= 0 && ruling.Verdict != CannotTell {
+		e.Steps[decider].Decided = true
+	}
+	return e
+}
+
+// String words the explanation for a terminal.
+func (e *Explanation) String() string {
+	var out lines
+	out.add("%s", e.Call)
+	for _, step := range e.Steps {
+		out.add("%s %s: %s", map[bool]string{true: "=>", false: "  "}[step.Decided], wordRule(step.Rule, step.Position), step.Result)
+		for _, seen := range step.Seen {
+			out.add("     %s: %s; %s is %s", seen.Condition, seen.Result, seen.Path, cmp.Or(wordValue(seen.Value), "absent"))
+		}
+	}
+	out.add("%s by %s", wordVerdict(e.Verdict), wordRule(e.Rule, e.Position))
+	if e.Reason != "" {
+		out.add("  %s", e.Reason)
+	}
+	if e.Logged != nil {
+		out.add("The log has it as %s by %s", e.Logged.Verdict, wordRule(e.Logged.Rule, e.Logged.Position))
+	}
+	return out.String()
+}

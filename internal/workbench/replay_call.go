@@ -1,0 +1,131 @@
+package workbench
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/internal/policy"
+	"github.com/sluice/sluice/internal/secret"
+	"github.com/sluice/sluice/internal/store"
+	"github.com/sluice/sluice/internal/wire"
+)
+
+// A replayer judges the log's records again, one after another.
+type replayer struct {
+	*simulator
+	definitions map[string]map[string]*policy.Definition // by server; nil for one that has never listed its tools
+	steps       []policy.Step                            // of the last call, if it was traced
+	uncounted   time.Time                                // when a call last ran whose cost is not known
+}
+
+func newReplayer(p *policy.Policy) *replayer {
+	return &replayer{simulator: newSimulator(p), definitions: map[string]map[string]*policy.Definition{}}
+}
+
+// Definitions returns a server's pinned tools, or nil if it has never listed any.
+func Definitions(ctx context.Context, s *store.Store, server string) (map[string]*policy.Definition, error) {
+	pins, err := s.Pins(ctx, server, nil)
+	if err != nil || pins.Revision == 0 {
+		return nil, err
+	}
+	tools := map[string]*policy.Definition{}
+	for name, pin := range pins.Tools {
+		schema := policy.NewSchema(wire.Value(pin.Definition).Peek("inputSchema"))
+		tools[name] = &policy.Definition{Category: pin.Category, Schema: schema, Late: pin.Late, Changed: pin.Offered.Definition != ""}
+	}
+	return tools, nil
+}
+
+// loadPins must come before the server's first call.
+func (r *replayer) loadPins(ctx context.Context, s *store.Store, server string) (err error) {
+	if _, known := r.definitions[server]; !known && r.policy.NeedsDefinitions() {
+		r.definitions[server], err = Definitions(ctx, s, server)
+	}
+	return err
+}
+
+// isSettled reports whether no policy could change a record, or too little of its request is kept to ask one.
+func isSettled(call *store.Call) bool {
+	return call.Count > 0 || strings.HasPrefix(call.Rule, "/gate/") || call.Method == wire.Listen || call.Method == wire.Complete
+}
+
+func loggedRuling(call *store.Call) Ruling {
+	return Ruling{call.Verdict, call.Rule, call.Position, call.Reason}
+}
+
+// judge returns what the policy makes of a record. A trace is slow, so it is kept only when asked for or needed.
+func (r *replayer) judge(call *store.Call, traced bool) Ruling {
+	if r.steps = r.steps[:0]; isSettled(call) {
+		return loggedRuling(call)
+	}
+	tools := r.definitions[call.Server]
+	request := &Request{
+		Caller: store.Caller{Server: call.Server, Grant: call.Grant, Session: call.Session},
+		Method: call.Method, Subject: cmp.Or(call.Tool, call.Name), Arguments: wire.Value(call.Arguments),
+		Time: call.Time, Definition: tools[call.Tool], shadow: call.Shadow, resumed: call.Round > 1,
+	}
+	var trace func(policy.Step)
+	partial, unlisted := isPartial(call), tools == nil && r.policy.NeedsDefinitions()
+	if traced || partial || unlisted {
+		trace = func(step policy.Step) { r.steps = append(r.steps, step) }
+	}
+	d := r.decide(request, trace)
+
+	var doubt Ruling
+	doubtful := true
+	switch {
+	case strings.Contains(request.Subject, secret.Masked) || strings.HasSuffix(request.Subject, secret.Cut):
+		doubt = untold(d.Rule, "the name is masked or cut in the log")
+	case unlisted && len(r.steps) > 0 && r.steps[len(r.steps)-1].Kind == "definition":
+		doubt = untold(d.Rule, "the server's tools have not been pinned")
+	case partial:
+		doubt, doubtful = doubtOf(call, d, r.steps)
+	default:
+		doubtful = false
+	}
+	if !doubtful {
+		return r.settle(call, request, d)
+	}
+	// For the sake of later calls, it counts if it ran.
+	if call.Verdict == policy.Allowed && !request.resumed {
+		r.uncounted = call.Time
+		_, _ = r.admit(request, d, false)
+	}
+	return doubt
+}
+
+// settle consults the counts, and what a person said at the time.
+func (r *replayer) settle(call *store.Call, request *Request, d policy.Decision) Ruling {
+	asks, asked := d.Verdict == policy.Pending, call.ApprovalID != 0
+	if request.resumed {
+		if asks && (asked || call.Shadow) {
+			d.Verdict, d.Reason = policy.Allowed, ""
+		}
+		return rulingOf(d)
+	}
+	approved := call.Answer != nil && call.Answer.Approved
+	// The run of a request that was approved is a later record, which takes the quota.
+	runsLater := approved && call.Verdict == policy.Pending
+	ruling, claims := r.admit(request, d, runsLater || asks && (!asked || call.Verdict != policy.Allowed))
+	switch {
+	case ruling.Verdict == policy.Pending && asked && call.Verdict == policy.Denied:
+		ruling.Verdict, ruling.Reason = policy.Denied, call.Reason
+	case ruling.Verdict == policy.Pending, runsLater && ruling.Verdict == policy.Allowed:
+		r.uncount(request)
+	}
+	for i, claim := range claims {
+		if call.Outcome == store.Unsent || call.Outcome == store.Failed && d.Charges[i].RefundOnError {
+			r.refundLater(refund{call.Time.Add(time.Duration(call.DurationMS * float64(time.Millisecond))), call.Time, claim})
+		}
+	}
+	if call.Verdict == policy.RateLimited && (ruling.Verdict == policy.Allowed || ruling.Verdict == policy.Pending) {
+		for _, c := range d.Charges {
+			if length := c.Limit.Window.Length; call.Time.Sub(r.uncounted) < length+length/30 {
+				return untold(&c.Limit.Rule, "its count depends on earlier calls that cannot be told")
+			}
+		}
+	}
+	return ruling
+}

@@ -1,0 +1,86 @@
+package workbench
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/sluice/sluice/internal/policy"
+	"github.com/sluice/sluice/internal/secret"
+	"github.com/sluice/sluice/internal/store"
+)
+
+// CannotTell stands for the verdict of a call that the log does not keep enough of.
+const CannotTell policy.Verdict = "cannot_tell"
+
+func untold(rule *policy.Rule, why string) Ruling {
+	return Ruling{CannotTell, rule.ID, rule.At.String(), why}
+}
+
+func hasGap(text []byte) bool {
+	return bytes.Contains(text, []byte(secret.Masked)) || bytes.Contains(text, []byte(secret.Cut))
+}
+
+// isPartial reports whether a record's arguments may differ from those that were sent.
+func isPartial(call *store.Call) bool {
+	return call.Logging == policy.LogNone || call.Logging != policy.LogFull && hasGap(call.Arguments)
+}
+
+// lostMembers matches a key that was masked or cut, and the end of a list that was cut.
+var lostMembers = sync.OnceValue(func() *regexp.Regexp {
+	masked, cut := regexp.QuoteMeta(secret.Masked), regexp.QuoteMeta(secret.Cut)
+	return regexp.MustCompile(`(` + masked + `|` + cut + `)([^"\\]|\\.)*":|"` + cut + `"\]`)
+})
+
+// gapIn says what a partial record lacks of a value that a rule has read, or "".
+func gapIn(call *store.Call, seen policy.Seen) string {
+	switch {
+	case strings.HasPrefix(seen.Path, "marks."):
+		return ""
+	case call.Logging == policy.LogNone:
+		return seen.Path + " was not logged"
+	case seen.Value == nil && lostMembers().Match(call.Arguments):
+		return seen.Path + " may be in a part of the arguments that was cut"
+	case !hasGap(seen.Value):
+		return ""
+	case seen.OnlyPresence() && seen.Truth != policy.Undecidable && seen.Value.Text() != secret.Cut:
+		return ""
+	case bytes.Contains(seen.Value, []byte(secret.Masked)):
+		return seen.Path + " is masked in the log"
+	default:
+		return seen.Path + " is cut in the log"
+	}
+}
+
+// gapInStep says why a step of a partial record cannot be trusted, or "".
+func gapInStep(call *store.Call, step policy.Step) (why string) {
+	if step.Kind == "max_repeats" && step.Truth == policy.Fails {
+		return "" // calls that differ in the log differed when they were made
+	}
+	for _, seen := range step.Seen {
+		gap := gapIn(call, seen)
+		if gap == "" && seen.Truth == policy.Fails && !strings.Contains(seen.Path, "[*]") {
+			return "" // one false condition settles its entry
+		} else if why == "" {
+			why = gap
+		}
+	}
+	return why
+}
+
+// doubtOf returns the first rule that needed what a partial record lacks. A sure denial outweighs it.
+func doubtOf(call *store.Call, d policy.Decision, steps []policy.Step) (ruling Ruling, doubtful bool) {
+	if d.Verdict == policy.Denied && slices.ContainsFunc(steps, func(step policy.Step) bool {
+		return step.Rule == d.Rule && step.Kind != "block" && gapInStep(call, step) == ""
+	}) {
+		return ruling, false
+	}
+	for _, step := range steps {
+		if why := gapInStep(call, step); why != "" {
+			return untold(step.Rule, why), true
+		}
+	}
+	return ruling, false
+}

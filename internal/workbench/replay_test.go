@@ -1,0 +1,236 @@
+package workbench
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/sluice/sluice/internal/policy"
+	"github.com/sluice/sluice/internal/seeded"
+	"github.com/sluice/sluice/internal/store"
+	"github.com/sluice/sluice/internal/wire"
+)
+
+func replayMust[T any](value T, err error) func(rapid.TB) T {
+	return func(tb rapid.TB) T {
+		tb.Helper()
+		if err != nil {
+			tb.Fatal(err)
+		}
+		return value
+	}
+}
+
+func replayPolicy(tb rapid.TB, document string) *policy.Policy {
+	tb.Helper()
+	return replayMust(policy.Load("policy.yaml", []byte(document), policy.MaxBytes))(tb)
+}
+
+// A replayLog feeds a real store as the gate does, on a clock of its own.
+type replayLog struct {
+	*store.Store
+	nanos   atomic.Int64
+	streaks map[store.Caller]*policy.Streak
+}
+
+func openReplayLog(tb testing.TB) *replayLog {
+	tb.Helper()
+	l := &replayLog{streaks: map[store.Caller]*policy.Streak{}}
+	l.nanos.Store(time.Now().Truncate(24 * time.Hour).UnixNano())
+	l.Store = replayMust(store.Open(tb.TempDir(), store.Options{Now: l.now}))(tb)
+	tb.Cleanup(func() { _ = l.Close() }) // a test may have closed it
+	return l
+}
+
+func (l *replayLog) now() time.Time { return time.Unix(0, l.nanos.Load()) }
+
+func (l *replayLog) call(tb rapid.TB, p *policy.Policy, caller store.Caller, shadow bool, tool, arguments string) *store.Ticket {
+	l.streaks[caller] = cmp.Or(l.streaks[caller], &policy.Streak{})
+	call := policy.Call{Tool: tool, Arguments: wire.Value(arguments), Repeats: l.streaks[caller].Meet(tool, wire.Value(arguments), l.now())}
+	for _, m := range replayMust(l.Marks(context.Background(), caller.Grant))(tb) {
+		if shadow || !m.Shadow {
+			call.Marks = append(call.Marks, m.Name)
+		}
+	}
+	d := p.Decide(call)
+	t := &store.Ticket{Marks: d.Marks, MarkTTL: p.MarkTTL, Call: store.Call{
+		Server: caller.Server, Grant: caller.Grant, Tool: tool, Verdict: d.Verdict,
+		Detail: store.Detail{Rule: d.Rule.ID, Method: wire.CallTool, Session: caller.Session, Shadow: shadow, Arguments: []byte(arguments)},
+	}}
+	for _, c := range d.Charges {
+		counter := store.CounterFor(caller, c)
+		counter.Shadow = shadow
+		t.Charges = append(t.Charges, store.Charge{Counter: counter, Limit: c.Limit, Cost: c.Cost})
+	}
+	if d.Verdict == policy.Pending && !shadow {
+		t.Ask = &store.Ask{Binding: sha256.Sum256(fmt.Append(nil, caller, tool, arguments)), Sealed: []byte{1}, Timeout: time.Hour}
+	}
+	if err := l.Admit(t); err != nil {
+		tb.Fatal(err)
+	}
+	if t.Call.Verdict == policy.Pending {
+		l.streaks[caller].Uncount()
+	}
+	return t
+}
+
+func randomReplayPolicy(t *rapid.T) string {
+	pick := func(options ...string) string { return rapid.SampledFrom(options).Draw(t, "option") }
+	limit := func(name string) string {
+		return fmt.Sprintf("limits: [{counter: %s, max: %s, window: %s, scope: %s%s}]", name, pick("2", "4", "9"), pick("second", "minute", "day"),
+			pick("session", "grant", "server", "global"), pick("", ", per: args.n", ", increment_from: args.n"))
+	}
+	block := func(name string) string {
+		return limit(name) + pick("", ", max_repeats: 1", ", max_repeats: 2") + pick("", ", marks: [m]") +
+			pick("", ", deny_if: [{conditions: [{path: marks.m, op: exists, value: true}]}]", ", require: [{conditions: [{path: args.n, op: lt, value: 2}]}]") +
+			pick("", ", require_approval_if: [{conditions: [{path: args.n, op: eq, value: 1}]}]")
+	}
+	return fmt.Sprintf("{default: deny, mark_ttl: 30s, all_tools: {%s}, tools: {a: {%s}, b: {%s}}}", pick("", limit("all")), block("a"), block("b"))
+}
+
+func TestALogReplaysUnchangedUnderItsOwnPolicy(t *testing.T) {
+	seeded.Check(t, func(rt *rapid.T) {
+		pick := func(options ...string) string { return rapid.SampledFrom(options).Draw(rt, "option") }
+		p, l := replayPolicy(rt, randomReplayPolicy(rt)), openReplayLog(t)
+		defer l.Close()
+		made := 0
+		for range 25 {
+			l.nanos.Add(int64(rapid.SampledFrom([]time.Duration{0, 0, 0, 300 * time.Millisecond, 10 * time.Second, time.Minute, 5 * time.Hour}).Draw(rt, "wait")))
+			caller := store.Caller{Server: pick("s", "s", "t"), Grant: pick("g", "g", "h"), Session: pick("1", "2")}
+			shadow, tool, arguments := pick("", "", "shadow") != "", pick("a", "a", "b", "c"), `{"n":`+pick("1", "1", "2", "0.5")+`}`
+			for range rapid.IntRange(1, 3).Draw(rt, "times") {
+				ticket := l.call(rt, p, caller, shadow, tool, arguments)
+				if made++; ticket.Ask != nil && ticket.Ask.New {
+					if _, _, err := l.Decide(ticket.Call.ApprovalID, store.Answer{Approved: rapid.Bool().Draw(rt, "yes"), By: "operator"}); err != nil {
+						rt.Fatal(err)
+					}
+				}
+			}
+		}
+		if report := replayMust(Replay(context.Background(), l.Store, p, ReplayOptions{}))(rt); report.Unchanged != made {
+			rt.Fatalf("of %d calls:\n%s", made, report)
+		}
+	})
+}
+
+func TestCallsThatAreNotReportedStillCount(t *testing.T) {
+	l := openReplayLog(t)
+	for _, tool := range []string{"a", "a", "b"} {
+		l.call(t, policy.AllowAll(), store.Caller{}, false, tool, "{}")
+	}
+	p := replayPolicy(t, `{default: allow, all_tools: {limits: [{counter: all, window: minute, max: 2}]}}`)
+	report := replayMust(Replay(t.Context(), l.Store, p, ReplayOptions{Filter: store.Filter{Tool: "b"}}))(t)
+	if report.Calls != 1 || !strings.Contains(report.String(), "1 allowed -> rate_limited  by /all_tools/limits/all") {
+		t.Fatal(report)
+	}
+	call := replayMust(FindCall(t.Context(), l.Store, report.Changes[0].Examples[0].ID))(t)
+	if e := replayMust(ExplainLogged(t.Context(), l.Store, p, &call))(t).String(); !strings.Contains(e, "=> /all_tools/limits/all") || !strings.Contains(e, "used up") {
+		t.Error(e)
+	}
+	if _, err := FindCall(t.Context(), l.Store, 99); err == nil {
+		t.Error("found a call that was never made")
+	}
+}
+
+func replayRecord(arguments string) store.Call {
+	return store.Call{Tool: "a", Time: time.Unix(1<<30, 0), Verdict: policy.Allowed, Detail: store.Detail{Method: wire.CallTool, Arguments: []byte(arguments)}}
+}
+
+func TestWhatTheLogLacksIsNotGuessed(t *testing.T) {
+	const big, given, other = "{path: args.n, op: gt, value: 5}", "{path: args.n, op: exists, value: true}", "{path: args.k, op: eq, value: 1}"
+	for _, c := range []struct {
+		conditions, arguments string
+		logging               policy.ArgumentLogging
+		want                  policy.Verdict
+	}{
+		{big, `{"n":"[masked]"}`, "", CannotTell},
+		{big, `{"n":"[masked]"}`, policy.LogFull, policy.Denied},
+		{big, `{"n":1,"token":"[masked]"}`, "", policy.Allowed},
+		{big, `{"k":1,"…[cut]":"…[cut]"}`, "", CannotTell},
+		{big + "," + other, `{"n":"[masked]","k":2}`, "", policy.Allowed},
+		{big + "," + other, `{"n":"[masked]","k":1}`, "", CannotTell},
+		{given, `{"n":"[masked]"}`, policy.LogKeys, policy.Denied},
+		{given, `{"k":"[masked]"}`, policy.LogKeys, policy.Allowed},
+		{given, `{}`, policy.LogNone, CannotTell},
+		{"{path: args.n.m, op: exists, value: true}", `{"n":"[masked]"}`, "", CannotTell},
+		{"{path: 'args.n[*]', op: eq, value: x}", `{"n":["y","…[cut]"]}`, "", CannotTell},
+		{"{path: args.n, op: contains, value: x}", `{"n":"yy…[cut]"}`, "", CannotTell},
+		{"{cel: args.n > 5}", `{"n":"[masked]"}`, "", CannotTell},
+	} {
+		call := replayRecord(c.arguments)
+		call.Logging = c.logging
+		p := replayPolicy(t, "{default: deny, tools: {a: {deny_if: [{conditions: ["+c.conditions+"]}]}}}")
+		if got := newReplayer(p).judge(&call, false); got.Verdict != c.want {
+			t.Errorf("%v: got %v", c, got)
+		}
+	}
+}
+
+func TestWhichRecordsKeepTheirQuota(t *testing.T) {
+	for name, c := range map[string]struct {
+		refund bool
+		edit   func(*store.Call)
+		next   policy.Verdict
+	}{
+		"one that ran":       {true, func(c *store.Call) { c.Outcome = store.OK }, policy.RateLimited},
+		"an error":           {false, func(c *store.Call) { c.Outcome = store.Failed }, policy.RateLimited},
+		"a refunded error":   {true, func(c *store.Call) { c.Outcome = store.Failed }, policy.Allowed},
+		"an error, too late": {true, func(c *store.Call) { c.Outcome, c.DurationMS = store.Failed, 5000 }, policy.RateLimited},
+		"an unsent one":      {false, func(c *store.Call) { c.Outcome = store.Unsent }, policy.Allowed},
+		"a further round":    {false, func(c *store.Call) { c.Round = 2 }, policy.Allowed},
+		"a shadowed one":     {false, func(c *store.Call) { c.Shadow = true }, policy.Allowed},
+		"the gate's own":     {false, func(c *store.Call) { c.Rule = store.RulePending }, policy.Allowed},
+	} {
+		r := newReplayer(replayPolicy(t, fmt.Sprintf("{default: deny, tools: {a: {limits: [{counter: a, window: hour, max: 1, refund_on_error: %t}]}}}", c.refund)))
+		first, next := replayRecord("{}"), replayRecord("{}")
+		c.edit(&first)
+		r.judge(&first, false)
+		if got := r.judge(&next, false); got.Verdict != c.next {
+			t.Errorf("after %s: got %v", name, got)
+		}
+	}
+}
+
+func TestExpiredStateIsDropped(t *testing.T) {
+	r := newReplayer(replayPolicy(t, "{default: deny, tools: {a: {max_repeats: 2, marks: [m], rate_limit: 1/minute}}}"))
+	for i := range 2000 {
+		call := replayRecord("{}")
+		call.Grant, call.Time = fmt.Sprint(i), call.Time.Add(time.Duration(i)*time.Hour)
+		r.judge(&call, false)
+	}
+	if r.size() > 100 {
+		t.Errorf("it holds %d counts, streaks and marks", r.size())
+	}
+}
+
+func BenchmarkReplay(b *testing.B) {
+	const calls, batch = 100_000, 1000
+	l := openReplayLog(b)
+	for i := range calls / batch {
+		tickets := make([]*store.Ticket, batch)
+		for j := range tickets {
+			tickets[j] = &store.Ticket{Call: replayRecord(fmt.Sprintf(`{"path":"/srv/app/%d/%d.txt","n":%d}`, i, j, j))}
+		}
+		l.nanos.Add(int64(time.Minute))
+		if err := l.Admit(tickets...); err != nil {
+			b.Fatal(err)
+		}
+		for _, ticket := range tickets {
+			l.Finish(ticket, store.OK, time.Millisecond)
+		}
+	}
+	p := replayPolicy(b, `{default: deny, tools: {a: {rate_limit: 900/minute, require: [{conditions: [{path: args.path, op: within, value: /srv/app}]}]}}}`)
+	for b.Loop() {
+		if report := replayMust(Replay(b.Context(), l.Store, p, ReplayOptions{}))(b); report.Calls != calls {
+			b.Fatal(report)
+		}
+	}
+	b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*calls), "µs/call")
+}

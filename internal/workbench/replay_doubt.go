@@ -43,7 +43,7 @@ func gapIn(call *store.Call, seen policy.Seen) string {
 		return seen.Path + " was not logged"
 	case seen.Value == nil && lostMembers().Match(call.Arguments):
 		return seen.Path + " may be in a part of the arguments that was cut"
-	case !hasGap(seen.Value):
+	case !hasGap(seen.Value), seen.Op == "cel" && readsOnlyWhole(seen):
 		return ""
 	case seen.OnlyPresence() && seen.Truth != policy.Undecidable && seen.Value.Text() != secret.Cut:
 		return ""
@@ -52,6 +52,20 @@ func gapIn(call *store.Call, seen policy.Seen) string {
 	default:
 		return seen.Path + " is cut in the log"
 	}
+}
+
+var celArguments = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\bargs\b(?:\.\??(\w+)( ?\()?)?`) })
+
+// readsOnlyWhole reports whether a CEL expression names each argument that it reads, and the log has those whole.
+func readsOnlyWhole(seen policy.Seen) bool {
+	const quoted = 300 // a trace keeps no more of an expression
+	if len(seen.Condition) >= quoted || lostMembers().Match(seen.Value) {
+		return false
+	}
+	return !slices.ContainsFunc(celArguments().FindAllStringSubmatch(seen.Condition, -1), func(use []string) bool {
+		name, isMethod := use[1], use[2] != ""
+		return name == "" || isMethod || hasGap(seen.Value.Peek(name))
+	})
 }
 
 // gapInStep says why a step of a partial record cannot be trusted, or "".

@@ -162,6 +162,8 @@ func TestWhatTheLogLacksIsNotGuessed(t *testing.T) {
 		{"{path: args.n.m, op: exists, value: true}", `{"n":"[masked]"}`, "", CannotTell},
 		{"{path: 'args.n[*]', op: eq, value: x}", `{"n":["y","…[cut]"]}`, "", CannotTell},
 		{"{path: args.n, op: contains, value: x}", `{"n":"yy…[cut]"}`, "", CannotTell},
+		{"{cel: args.n > 5}", `{"n":6,"token":"[masked]"}`, "", policy.Denied},
+		{"{cel: 'args.exists(k, args[k] == 1)'}", `{"n":6,"token":"[masked]"}`, "", CannotTell},
 		{"{cel: args.n > 5}", `{"n":"[masked]"}`, "", CannotTell},
 	} {
 		call := replayRecord(c.arguments)

@@ -18,8 +18,6 @@ import (
 func (a *app) policyCommand() *cobra.Command {
 	cmd := group("policy", "Check, test, replay and learn policy files, and store policies for serve", append(a.storedPolicyCommands(), a.schemaCommand())...)
 	cmd.AddCommand(a.checkCommand("check FILE [--tools LIST | --upstream URL | -- COMMAND [ARG...]]", "Check a policy file, and warn of rules that may not do what was meant"))
-	cmd := group("policy", "Check policy files, and store policies for serve", a.storedPolicyCommands()...)
-	cmd.AddCommand(a.checkCommand("check FILE", "Check a policy file, and warn of rules that may not do what was meant"))
 	cmd.AddCommand(a.learnCommand())
 	cmd.AddCommand(a.policyTestCommand(), a.explainCommand(), a.replayCommand())
 	return cmd

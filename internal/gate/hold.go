@@ -136,7 +136,7 @@ func (s *Session) decideAgain(r *request) bool {
 	s.admit([]*request{&again})
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	r.stop, r.ticket, r.refundable = again.stop, again.ticket, again.refundable
+	r.stop, r.ticket, r.refundable, r.redaction = again.stop, again.ticket, again.refundable, again.redaction
 	return true
 }
 

@@ -111,6 +111,7 @@ func (s *Session) notice(out []delivery, p *policy.Policy, m *wire.Message, from
 			return out
 		}
 	}
+	s.redactNotice(p, m)
 	return s.pass(out, m, from)
 }
 

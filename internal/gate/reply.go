@@ -14,6 +14,7 @@ import (
 func (s *Session) reply(out []delivery, p *policy.Policy, m *wire.Message, from transport.Source) []delivery {
 	r := s.take(m.ID)
 	if r == nil {
+		m.Raw = redact(p.Redaction(), m.Raw)
 		return s.strayReply(out, m, from)
 	}
 	if r.status = from.Status; r.ID != m.ID {
@@ -21,7 +22,7 @@ func (s *Session) reply(out []delivery, p *policy.Policy, m *wire.Message, from 
 	}
 	if m.Error != nil {
 		s.Store.Refund(r.paidAt(), r.refundable)
-		return s.settle(out, r, m.Raw, store.Failed)
+		return s.settle(out, r, redact(r.masks(p), m.Raw), store.Failed)
 	}
 	if r.subscription.outlivesServer() {
 		return out
@@ -36,7 +37,7 @@ func (s *Session) reply(out []delivery, p *policy.Policy, m *wire.Message, from 
 	if result != nil {
 		m.Raw = m.Raw.With(result, "result")
 	}
-	return s.settle(out, r, m.Raw, outcome)
+	return s.settle(out, r, redact(r.masks(p), m.Raw), outcome)
 }
 
 // inspect returns a result's outcome, and what replaces it if anything does.
@@ -149,5 +150,5 @@ func (s *Session) Unanswered(id wire.ID, failure transport.Failure) {
 	if r.Method != wire.Discover { // an older server is expected to refuse that
 		s.Logger.Warn(failure.Err.Message)
 	}
-	s.toClient(s.settle(nil, r, failure.Err.Answer(r.ID, r.revision), outcome)...)
+	s.toClient(s.settle(nil, r, redact(r.masks(s.enforced()), failure.Err.Answer(r.ID, r.revision)), outcome)...)
 }

@@ -12,6 +12,7 @@ import (
 // sample passes or refuses a sampling request.
 func (s *Session) sample(out []delivery, p *policy.Policy, m *wire.Message, from transport.Source) []delivery {
 	if p.Sampling().Verdict == policy.Allowed {
+		s.redactNotice(p, m)
 		return s.pass(out, m, from)
 	}
 	r := s.refuseSampling(p)

@@ -79,6 +79,7 @@ type request struct {
 	timeout  *time.Timer
 
 	// What its answer needs, by method.
+	redaction    redaction
 	refundable   []store.Charge
 	round        *round
 	asksForTask  bool

@@ -21,7 +21,7 @@ const (
 
 // issueTicket writes down what the store needs to count and record r.
 func (s *Session) issueTicket(p *policy.Policy, r *request, j judgement) {
-	r.recorded = true
+	r.recorded, r.redaction = true, redactionFor(p, r, j)
 	call := &r.ticket.Call
 	call.Server, call.Grant, call.Session, call.Policy = s.caller.Server, s.caller.Grant, s.caller.Session, p.Digest
 	call.Method, call.Arguments = cut(r.Method, loggedName), jsontext.Value(loggedArguments(j.arguments, p.LogArguments))

@@ -37,6 +37,7 @@ type Decision struct {
 
 	ApprovalTimeout time.Duration // of a pending call
 	Marks           []string      // that the call sets, if it runs
+	Redaction       *Redaction    // of its result, or nil
 }
 
 // denial gives the rule's own message, or else the reason.
@@ -103,6 +104,7 @@ func (p *Policy) Decide(call Call) Decision {
 	if d.Verdict == Denied {
 		return d
 	}
+	d.Redaction = redactionOf(blocks)
 	return p.ask(d, blocks, listing != nil, &call)
 }
 

@@ -57,6 +57,7 @@ func (l *loader) document(root *node) *Policy {
 	l.blocks(p, f)
 	p.Shadow, p.MarkTTL = l.keyword(f.get("mode"), "mode", "enforce", "shadow") == "shadow", l.markTTL(f.get("mark_ttl"))
 	p.readsMarks, p.countsRepeats = l.readsMarks, l.countsRepeats
+	p.redaction = l.redacted
 
 	p.fallback = fallback{rule: Rule{ID: "/default", At: root.at}, allow: true}
 	if n := f.get("default"); n != nil {
@@ -130,6 +131,7 @@ func (l *loader) block(n *node, rule Rule, tools glob) *block {
 		b.limits = append(b.limits, l.rateLimit(n, b, Rule{rule.ID + "/rate_limit", n.at, b.rule.Message}, ScopeSession))
 	}
 	l.history(f, b)
+	b.redaction = l.redaction(f.get("redact"))
 	l.lintBlock(f, b)
 	if n := f.get("rules"); n != nil {
 		l.usesRules = true

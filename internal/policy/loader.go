@@ -21,6 +21,7 @@ type loader struct {
 	readsMarks, countsRepeats bool
 	states                    map[string]*Limit // Intercept's counters, by the path that reads them
 	stateReads                []stateRead
+	redacted                  *Redaction // by any block
 }
 
 const maxProblems = 50
@@ -34,14 +35,6 @@ func (l *loader) fail(at Position, format string, args ...any) {
 func (l *loader) warn(at Position, format string, args ...any) {
 	l.warnings = append(l.warnings, Problem{at, fmt.Sprintf(format, args...)})
 }
-
-// notYet refuses a part of the format that nothing enforces yet.
-func (l *loader) notYet(at Position, word string) {
-	l.fail(at, "this version of Sluice does not enforce %q, so it refuses the policy instead of ignoring the rule; remove it, or upgrade", word)
-}
-
-// notEnforced are the keys and values of the format that [loader.notYet] refuses.
-var notEnforced = []string{"redact"}
 
 // members returns the members of a mapping, each key once. An empty value is an empty mapping.
 func (l *loader) members(n *node, what string) []member {
@@ -79,16 +72,12 @@ type fields struct {
 func (l *loader) fields(n *node, what string, known ...string) fields {
 	f := fields{at: n.at, what: what, flawed: n.kind != mapNode && n.kind != nullNode}
 	for _, m := range l.members(n, what) {
-		switch key := m.key.text; {
-		case !slices.Contains(known, key):
-			l.fail(m.key.at, "unknown key %.80q in %s; %s", key, what, Hint(key, known))
-		case slices.Contains(notEnforced, key):
-			l.notYet(m.key.at, key)
-		default:
+		if key := m.key.text; slices.Contains(known, key) {
 			f.members = append(f.members, m)
-			continue
+		} else {
+			l.fail(m.key.at, "unknown key %.80q in %s; %s", key, what, Hint(key, known))
+			f.flawed = true
 		}
-		f.flawed = true
 	}
 	return f
 }
@@ -176,8 +165,6 @@ func (l *loader) keyword(n *node, what string, known ...string) string {
 		l.fail(n.at, "%s must be one of %s, not %s", what, strings.Join(known, ", "), n.kind)
 	case !slices.Contains(known, word):
 		l.fail(n.at, "unknown %s %.80q; %s", what, n.text, Hint(word, known))
-	case slices.Contains(notEnforced, word):
-		l.notYet(n.at, word)
 	default:
 		return word
 	}

@@ -80,6 +80,7 @@ type Policy struct {
 	categories                map[risk.Category]*block
 	overrides                 []override // the most severe first
 	readsMarks, countsRepeats bool
+	redaction                 *Redaction
 	changeRule                Rule
 	needs                     *Rule // the first that needs tools' definitions, if any does
 }
@@ -116,6 +117,7 @@ type block struct {
 	denyIf     []*entry
 	limits     []*Limit
 	marks      []string
+	redaction  *Redaction
 	maxRepeats int // 0 for any
 	repeatRule Rule
 	askIf      []asking

@@ -12,6 +12,7 @@ func TestFind(t *testing.T) {
 	for text, want := range map[string]string{
 		"a dop_" + "v1_" + varied + " b":            "a [masked] b",
 		far + "datadog: " + varied[:40] + " " + far: far + "datadog: [masked] " + far,
+		"newrelic: NRAK-" + varied[:27]:             "newrelic: [masked]",
 		"sonar.login=" + varied[:40]:                "sonar.login=[masked]",
 		`password = 'it\'s two' # note`:             "password = [masked] # note",
 		"pin = 0x4006f4 \"a b\"\nn = 1":             "pin = [masked]\nn = 1",
@@ -52,6 +53,7 @@ func TestEveryRuleCompiles(t *testing.T) {
 
 func BenchmarkFind(b *testing.B) {
 	text := strings.Repeat(strings.Repeat("The relay reads a frame and passes it on.\n", 24)+"See the api for more.\n", 64)
+	Find(text) // the rules are read and compiled
 	b.SetBytes(int64(len(text)))
 	for b.Loop() {
 		Find(text)

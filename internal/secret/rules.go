@@ -18,6 +18,7 @@ type rule struct {
 	group      int     // that holds the secret; 0 for the first that matched, or else the whole
 	entropy    float64 // that a secret exceeds, unless 0
 	near       bool    // a match lies close to its keyword
+	assigned   bool    // its keywords are in a name, which a sign such as = must follow
 	allowlists []func(secret, match string) bool
 }
 
@@ -52,7 +53,10 @@ type allowlist struct {
 
 // afterAName starts gitleaks' rules for a value that follows a vendor's name.
 // They are many and slow, so each runs only around its keywords.
-const afterAName = `[\w.-]{0,50}?`
+const (
+	afterAName = `[\w.-]{0,50}?`
+	endOfName  = `(?:[ \t\w.-]{0,20})[\s'"]{0,3}(?:=|`
+)
 
 var rules = sync.OnceValue(func() *ruleSet {
 	var config gitleaksConfig
@@ -61,7 +65,8 @@ var rules = sync.OnceValue(func() *ruleSet {
 	}
 	set := &ruleSet{}
 	for _, p := range patterns {
-		set.add(rule{regexp: p.regexp}, p.keywords)
+		labelled := slices.Contains(p.keywords, "token") // findAssigned sees to a long value
+		set.add(rule{regexp: p.regexp, near: labelled, assigned: labelled}, p.keywords)
 	}
 	everywhere := config.Allowlist.compile()
 	for _, from := range config.Rules {
@@ -70,6 +75,8 @@ var rules = sync.OnceValue(func() *ruleSet {
 		}
 		r := rule{regexp: shape(from.Regex).regexp, group: from.SecretGroup, entropy: from.Entropy}
 		r.near = strings.HasPrefix(strings.TrimPrefix(from.Regex, "(?i)"), afterAName)
+		_, value, named := strings.Cut(strings.ToLower(from.Regex), endOfName)
+		r.assigned = named && !slices.ContainsFunc(from.Keywords, func(word string) bool { return strings.Contains(value, word) })
 		r.allowlists = append(r.allowlists, everywhere)
 		for _, a := range from.Allowlists {
 			if a.Condition != "AND" && a.RegexTarget != "line" { // these are about kinds of source file
@@ -99,6 +106,9 @@ func (a allowlist) compile() func(secret, match string) bool {
 // widen makes regions cover where r may match, given a keyword at an offset past all earlier ones.
 func (r *rule) widen(regions []Span, text string, at int) []Span {
 	const before, after = 64, 128
+	if r.assigned && !signFollows(text[at:min(at+after, len(text))]) {
+		return regions
+	}
 	region := Span{0, len(text)}
 	if r.near {
 		region = Span{max(at-before, 0), min(at+after, len(text))}
@@ -115,6 +125,17 @@ func (r *rule) widen(regions []Span, text string, at int) []Span {
 		return regions
 	}
 	return append(regions, region)
+}
+
+// signFollows reports whether the name that text starts with may be given a value.
+func signFollows(text string) bool {
+	const longest = 48 // of a keyword, the rest of its name, and space
+	at := 0
+	for at < min(len(text), longest) && (inName(text[at]) || text[at] == ' ' || text[at] == '\t') {
+		at++
+	}
+	rest := strings.TrimLeft(text[at:], " \t\r\n\f\"'\\")
+	return rest != "" && strings.IndexByte("=>:|?,", rest[0]) >= 0
 }
 
 func (r *rule) find(spans []Span, text string, region Span) []Span {

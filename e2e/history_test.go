@@ -34,6 +34,11 @@ func TestAMarkStopsACallThroughAnotherServerInAnotherProcess(t *testing.T) {
 	h.fails("has no mark", "grant", "unmark", "local", "secret")
 	h.output("grant", "unmark", "local")
 	mail.up(call(3, "send", "{}"))
+	for _, filter := range []string{"--server=mail", "--grant=local"} { // neither the other server's mark nor its clearing is a change
+		if replayed := string(h.output("policy", "replay", h.policy, filter)); !strings.Contains(replayed, "Would change: 0. Cannot tell: 1.") {
+			t.Error(replayed)
+		}
+	}
 }
 
 func TestRepeats(t *testing.T) {

@@ -19,7 +19,8 @@ import (
 // A masker applies a redaction to JSON. Its methods return the very bytes that they get, if they mask nothing.
 type masker struct {
 	*policy.Redaction
-	depth int
+	depth  int
+	inText bool // where no schema holds a number to its type
 }
 
 // protocol masks a part of a message whose shape is MCP's, and must stay so.
@@ -32,6 +33,9 @@ func (m masker) protocol(v wire.Value) wire.Value {
 		case "jsonrpc", "id", "method", "type", "mimeType", "resultType", "requestState", "taskId", "status", "createdAt",
 			"lastUpdatedAt", "lastModified", "progressToken", "level", "mode", "role", "audience", "elicitationId", "toolUseId",
 			"cacheScope", "nextCursor", "includeContext", "theme", "sizes", "format", "required", "$schema":
+			if m.Secrets && (key == "status" || key == "mode" || key == "format") { // a tool may have one of its own
+				member = changeText(member, func(text string) string { return secret.Hide(text, secret.Find) })
+			}
 			if member.Type() != wire.Object {
 				return member
 			}
@@ -89,6 +93,9 @@ func (m masker) data(v wire.Value, hidden bool) wire.Value {
 	if m.depth++; m.depth > deepest {
 		return wire.Quote(secret.Masked)
 	}
+	if hidden && m.inText && v.Type() == wire.Number {
+		return wire.Quote(secret.Masked)
+	}
 	if v.Type() == wire.String {
 		return changeText(v, func(text string) string {
 			if hidden && text != "" {
@@ -114,6 +121,7 @@ func (m masker) text(text string) string {
 	if body == "" || body[0] != '{' && body[0] != '[' || !jsontext.Value(body).IsValid() {
 		return secret.Hide(text, m.Find)
 	}
+	m.inText = true
 	text = strings.Replace(text, body, string(m.data(wire.Value(body), false)), 1)
 	if len(m.Patterns) == 0 {
 		return text
@@ -139,14 +147,12 @@ func (m masker) blob(encoded, mimeType string) string {
 	kind, _, _ := strings.Cut(strings.ToLower(mimeType), ";")
 	suffixed := func(suffix string) bool { return strings.HasSuffix(strings.TrimSpace(kind), suffix) }
 	textual := []string{"json", "xml", "yaml", "toml", "script", "sql", "-sh", "urlencoded", "pem-file"}
-	if kind != "" && !strings.HasPrefix(kind, "text/") && !slices.ContainsFunc(textual, suffixed) {
-		return encoded
-	}
+	isText := strings.HasPrefix(kind, "text/") || slices.ContainsFunc(textual, suffixed)
 	plain, err := base64.RawStdEncoding.DecodeString(strings.NewReplacer("=", "", " ", "", "-", "+", "_", "/").Replace(encoded))
-	if err != nil { // what cannot be read cannot be cleared
+	if err != nil && (isText || kind == "") { // what cannot be read cannot be cleared
 		return base64.StdEncoding.EncodeToString([]byte(secret.Masked))
 	}
-	if kind == "" && !utf8.Valid(plain) {
+	if err != nil || !isText && !utf8.Valid(plain) { // many a text is labelled application/octet-stream
 		return encoded
 	}
 	if masked := m.text(string(plain)); masked != string(plain) {

@@ -30,14 +30,44 @@ func findAssigned(spans []Span, text string) []Span {
 		}
 		before, after := text[at:at+i], strings.TrimLeft(text[at+i:], ":=>")
 		sign := text[at+i : len(text)-len(after)]
-		if at += i + len(sign); sign == "::" || strings.HasPrefix(sign, "==") || !Hides(lastName(before)) {
+		if at += i + len(sign); sign == "::" || strings.HasPrefix(sign, "==") || !Hides(lastName(before)) && !declaresSecret(before) {
 			continue
 		}
 		value := strings.TrimLeft(after, " \t")
 		start := len(text) - len(value)
-		at = start + valueLength(value, sign != ":" && strings.HasSuffix(before, " "))
+		// After a colon, a name that starts its line has the line; so has one with a type: name: str = "a".
+		line := text[max(at-len(sign)-256, 0) : at-len(sign)]
+		line = line[strings.LastIndexByte(line, '\n')+1:]
+		_, next, _ := strings.Cut(value[:min(len(value), 64)], " ")
+		whole := sign == ":" && (strings.TrimLeft(line, " \t-") == lastName(line) || strings.HasPrefix(next, "= "))
+		at = start + valueLength(value, whole || sign != ":" && strings.HasSuffix(before, " "))
+		if block := strings.TrimRight(text[start:at], "+-"); whole && (block == "|" || block == ">") {
+			at += indentedBy(text[at:], len(line)-len(strings.TrimLeft(line, " ")))
+		}
 		spans = append(spans, Span{start, at})
 	}
+}
+
+// declaresSecret reports whether text ends as in: var password string
+func declaresSecret(text string) bool {
+	words := strings.Fields(text[max(len(text)-128, 0):])
+	n := len(words)
+	return n >= 3 && (words[n-3] == "var" || words[n-3] == "const") && Hides(words[n-2])
+}
+
+// indentedBy measures the lines, after the end of the present one, that are empty or indented further than a key.
+func indentedBy(text string, indent int) (length int) {
+	at := 0
+	for line := range strings.Lines(text) {
+		if strings.TrimSpace(line) != "" {
+			if !strings.HasPrefix(line, strings.Repeat(" ", indent+1)) {
+				break
+			}
+			length = at + len(strings.TrimRight(line, "\r\n"))
+		}
+		at += len(line)
+	}
+	return length
 }
 
 // lastName returns the name that text ends with, without what it is a member of.
@@ -55,6 +85,9 @@ func lastName(text string) string {
 func valueLength(text string, spaced bool) int {
 	if text == "" {
 		return 0
+	}
+	if prefix := strings.IndexAny(text[:min(len(text), 3)], `"'`); prefix > 0 && strings.Trim(text[:prefix], "bfruBFRUL@") == "" {
+		return prefix + valueLength(text[prefix:], spaced) // b'a b'
 	}
 	ends := " \t\r\n&;,"
 	switch first := text[0]; {

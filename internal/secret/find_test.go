@@ -10,17 +10,22 @@ var varied = strings.Repeat("9f3a07c1e5b2d846", 4)
 func TestFind(t *testing.T) {
 	far := strings.Repeat("word ", 100)
 	for text, want := range map[string]string{
-		"a dop_" + "v1_" + varied + " b":            "a [masked] b",
-		far + "datadog: " + varied[:40] + " " + far: far + "datadog: [masked] " + far,
-		"newrelic: NRAK-" + varied[:27]:             "newrelic: [masked]",
-		"sonar.login=" + varied[:40]:                "sonar.login=[masked]",
-		`password = 'it\'s two' # note`:             "password = [masked] # note",
-		"pin = 0x4006f4 \"a b\"\nn = 1":             "pin = [masked]\nn = 1",
-		`secret_word = "a b…[cut]`:                  "secret_word = [masked]",
-		"x = eyJ" + varied + "…[cut]":               "x = [masked]…[cut]",
-		"dop_" + "v1_" + varied[:30] + "...":        "[masked]...",
-		`é\u00e9\n\u0067hp_` + filler + `\n.`:       `é\u00e9\n[masked]\n.`,
-		`a \\u0067hp_` + filler:                     "a [masked]",
+		"a dop_" + "v1_" + varied + " b":                  "a [masked] b",
+		far + "datadog: " + varied[:40] + " " + far:       far + "datadog: [masked] " + far,
+		`f(password: str = "a b")`:                        "f(password: [masked]",
+		`var password string = "a b"`:                     "var password string = [masked]",
+		"db:\n  password: |\n    a b\n\n    c\n  port: 1": "db:\n  password: [masked]\n  port: 1",
+		"password: correct horse\nn: 1":                   "password: [masked]\nn: 1",
+		"password=b'a b' n=1":                             "password=[masked] n=1",
+		"newrelic: NRAK-" + varied[:27]:                   "newrelic: [masked]",
+		"sonar.login=" + varied[:40]:                      "sonar.login=[masked]",
+		`password = 'it\'s two' # note`:                   "password = [masked] # note",
+		"pin = 0x4006f4 \"a b\"\nn = 1":                   "pin = [masked]\nn = 1",
+		`secret_word = "a b…[cut]`:                        "secret_word = [masked]",
+		"x = eyJ" + varied + "…[cut]":                     "x = [masked]…[cut]",
+		"dop_" + "v1_" + varied[:30] + "...":              "[masked]...",
+		`é\u00e9\n\u0067hp_` + filler + `\n.`:             `é\u00e9\n[masked]\n.`,
+		`a \\u0067hp_` + filler:                           "a [masked]",
 	} {
 		if got := Hide(text, Find); got != want {
 			t.Errorf("%q became %q, want %q", text, got, want)

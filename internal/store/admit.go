@@ -134,7 +134,7 @@ func (t *tx) take(ticket *Ticket) error {
 	}
 	if ticket.Call.Verdict == policy.Pending {
 		if _, fits := quota.Fit(t.now, claims); fits && ticket.Ask == nil {
-			return nil
+			return t.mark(ticket) // in shadow mode it is forwarded
 		} else if fits {
 			if err := t.ask(ticket); err != nil || ticket.Call.Verdict != policy.Allowed {
 				return err

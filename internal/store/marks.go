@@ -16,7 +16,7 @@ type Mark struct {
 	Tool    string    `json:"tool"`
 }
 
-// mark sets the marks of an allowed call. A shorter life never cuts an earlier one's.
+// mark sets the marks of a call that is forwarded. A shorter life never cuts an earlier one's.
 func (t *tx) mark(ticket *Ticket) (err error) {
 	call := &ticket.Call
 	for i := 0; i < len(ticket.Marks) && err == nil; i++ {

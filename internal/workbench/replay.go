@@ -64,6 +64,16 @@ func Replay(ctx context.Context, s *store.Store, p *policy.Policy, o ReplayOptio
 		rule     string
 	}
 	r, report, differences, read := newReplayer(p), &ReplayReport{}, map[key]*Difference{}, 0
+	changes, err := s.Changes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	unseen := blindSpots{someServers: o.Filter.Server != "" || o.Governs != nil, unmarked: map[string]time.Time{}}
+	for _, c := range slices.Backward(changes) {
+		if c.What == "grant.unmark" {
+			unseen.unmarked[c.Subject] = c.Time
+		}
+	}
 	for call, err := range s.Calls(ctx, store.Filter{Server: o.Filter.Server, Grant: o.Filter.Grant}) {
 		if err == nil {
 			err = r.loadPins(ctx, s, call.Server)
@@ -77,7 +87,10 @@ func Replay(ctx context.Context, s *store.Store, p *policy.Policy, o ReplayOptio
 		if o.Governs != nil && !o.Governs(call.Server, call.Grant) {
 			continue
 		}
-		ruling := r.judge(&call, false)
+		ruling := r.judge(&call, p.ReadsMarks() || call.Policy == p.Digest && call.Verdict != policy.Allowed)
+		if ruling.Verdict != call.Verdict && ruling.Verdict != CannotTell {
+			ruling = unseen.doubt(&call, r.steps, call.Policy == p.Digest, ruling)
+		}
 		if call.Time.Before(o.Filter.Since) || cmp.Or(o.Filter.Tool, call.Tool) != call.Tool || cmp.Or(o.Filter.Verdict, call.Verdict) != call.Verdict {
 			continue
 		}

@@ -129,16 +129,22 @@ func (s *simulator) admit(r *Request, d policy.Decision, waits bool) (Ruling, []
 		limit := d.Charges[refusal.Claim].Limit
 		return Ruling{policy.RateLimited, limit.Rule.ID, limit.Rule.At.String(), limit.Reason(r.Subject)}, nil
 	}
+	if !waits || r.shadow && d.Verdict == policy.Pending { // in shadow mode it is forwarded
+		s.mark(r, d.Marks)
+	}
 	if waits {
 		return rulingOf(d), nil
 	}
-	for _, name := range d.Marks {
+	return Ruling{Verdict: policy.Allowed, Rule: d.Rule.ID, Position: d.Rule.At.String()}, claims
+}
+
+func (s *simulator) mark(r *Request, names []string) {
+	for _, name := range names {
 		if s.marks[r.Grant] == nil {
 			s.marks[r.Grant] = map[mark]time.Time{}
 		}
 		s.marks[r.Grant][mark{name, r.shadow}] = r.Time.Add(s.policy.MarkTTL)
 	}
-	return Ruling{Verdict: policy.Allowed, Rule: d.Rule.ID, Position: d.Rule.At.String()}, claims
 }
 
 // uncount takes a call that waits for approval out of its streak.

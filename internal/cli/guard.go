@@ -135,3 +135,7 @@ func (a *app) dialer(o *guardOptions, dedicated bool) (transport.Dial, error) {
 	}
 	return remote.Dial, nil
 }
+
+// ballast spaces the collector's runs. A gate's live heap is so small that it
+// would run every few hundred calls, and pages that are never touched cost no memory.
+func ballast() []byte { return make([]byte, 16<<20) }

@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"runtime"
 	"slices"
 	"strconv"
 	"sync"
@@ -78,6 +79,7 @@ func (o *runOptions) run(cmd *cobra.Command, args []string) error {
 	// A write to a client that has gone must fail, not kill: the server has to be stopped.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
+	defer runtime.KeepAlive(ballast())
 	return o.withGuard(cmd.Context(), &o.guardOptions, func() error {
 		o.logger.Info(fmt.Sprintf("guarding %s for the grant %s, with the policy %s and the state in %s",
 			o.config.Server, o.config.Grant, o.file.Path, o.config.Store.Dir()))

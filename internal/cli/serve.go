@@ -74,10 +74,7 @@ func (o *serveOptions) run(cmd *cobra.Command, _ []string) error {
 		o.listening.Hosts = append(o.listening.Hosts, u.Host)
 	}
 	o.limits.Logger = o.logger
-	// The gateway's live heap is so small that the collector would run every few
-	// hundred calls. Pages that are never touched space its runs, and cost no memory.
-	ballast := make([]byte, 16<<20)
-	defer runtime.KeepAlive(ballast)
+	defer runtime.KeepAlive(ballast())
 	return o.withStore(o.storage, func(s *store.Store) error {
 		return o.withApprovals(s, false, func(approvals gate.Approvals) error {
 			o.limits.Approvals = approvals

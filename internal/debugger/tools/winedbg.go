@@ -12,11 +12,11 @@ import (
 // wine is the one thing that mcp-winedbg keeps besides its one session: WINEDEBUG for later runs.
 type wine struct{ channels atomic.Pointer[string] }
 
-var debugChannels = regexp.MustCompile(`^[\w+,.:-]{1,500}$`)
+var debugChannels = regexp.MustCompile(`^[\w+,.:-]+$`)
 
 func (w *wine) setChannels(c *call) (reply, error) {
 	channels := c.text("channels")
-	if !debugChannels.MatchString(channels) {
+	if len(channels) > 500 || !debugChannels.MatchString(channels) {
 		return reply{}, errors.New("channels must be like +relay,-heap or warn+all")
 	}
 	w.channels.Store(&channels)

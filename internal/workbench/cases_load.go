@@ -83,7 +83,7 @@ func (r *caseReader) document(f *CaseFile, root *yaml.Node) {
 			schema = r.object(tool["schema"], "schema")
 		}
 		definition := wire.Value("{}").With(wire.Quote(name), "name").With(schema, "inputSchema")
-		category := cmp.Or(caseKeyword(r, tool["category"], "category", risk.Categories[:]), risk.Assess(risk.ToolOf(definition)).Category)
+		category := cmp.Or(caseKeyword(r, tool["category"], "category", risk.Categories), risk.Assess(risk.ToolOf(definition)).Category)
 		f.tools[name] = &policy.Definition{Category: category, Schema: policy.NewSchema(schema)}
 	}
 	if m["cases"] == nil && len(r.problems) == 0 {

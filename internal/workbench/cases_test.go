@@ -35,7 +35,7 @@ func TestAFaultyCaseFileFailsWithItsPosition(t *testing.T) {
 		"cases: [":                             "not valid YAML",
 		"policy: p.yaml":                       "has no cases",
 		"cases:\n- {call: a, expct: denied}":   `c.yml:2:13: unknown key "expct" in a case; did you mean "expect"?`,
-		"cases:\n- {call: a, expect: alowed}":  `c.yml:2:21: unknown value "alowed" for expect; did you mean "allowed"?`,
+		"cases:\n- {call: a, expect: allowd}":  `c.yml:2:21: unknown value "allowd" for expect; did you mean "allowed"?`,
 		"cases:\n- {call: a}":                  "has no expect",
 		"cases:\n- {wait: 1m}":                 "only waits",
 		"cases:\n- {call: a, call: b}":         "given twice",

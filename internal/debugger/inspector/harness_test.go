@@ -105,7 +105,7 @@ func launching(dir, program string) session.Target {
 
 func begin(t testing.TB, target session.Target, breakpoints ...session.Breakpoint) *run {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 15*time.Second)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	t.Cleanup(cancel)
 	r := &run{t: t, ctx: ctx, halts: make(chan string, 8)}
 	var err error

@@ -60,15 +60,23 @@ func verdictNames() []string {
 	return names
 }
 
-func (o *logOptions) run(cmd *cobra.Command, _ []string) (err error) {
-	o.filter.Verdict = policy.Verdict(strings.ToLower(o.verdict))
-	if o.verdict != "" && !slices.Contains(policy.Verdicts, o.filter.Verdict) {
-		return usagef("unknown verdict %q; %s", o.verdict, policy.Hint(o.verdict, verdictNames()))
+// parseFilter reads the texts of --verdict and --since into filter.
+func parseFilter(filter *store.Filter, verdict, since string) (err error) {
+	filter.Verdict = policy.Verdict(strings.ToLower(verdict))
+	if verdict != "" && !slices.Contains(policy.Verdicts, filter.Verdict) {
+		return usagef("unknown verdict %q; %s", verdict, policy.Hint(verdict, verdictNames()))
 	}
-	if o.since != "" {
-		if o.filter.Since, err = parseWhen("--since", o.since, time.Now(), -1); err != nil {
+	if since != "" {
+		if filter.Since, err = parseWhen("--since", since, time.Now(), -1); err != nil {
 			return usageError{err}
 		}
+	}
+	return nil
+}
+
+func (o *logOptions) run(cmd *cobra.Command, _ []string) error {
+	if err := parseFilter(&o.filter, o.verdict, o.since); err != nil {
+		return err
 	}
 	return o.withStore(store.Options{}, func(s *store.Store) error {
 		if o.changes {

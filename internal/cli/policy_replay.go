@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -44,15 +43,10 @@ func (a *app) replayCommand() *cobra.Command {
 	return cmd
 }
 
-func (o *replayOptions) run(cmd *cobra.Command, args []string) (err error) {
-	o.file.Path, o.Filter.Verdict = args[0], policy.Verdict(strings.ToLower(o.verdict))
-	if o.verdict != "" && !slices.Contains(policy.Verdicts, o.Filter.Verdict) {
-		return usagef("unknown verdict %q; %s", o.verdict, policy.Hint(o.verdict, verdictNames()))
-	}
-	if o.since != "" {
-		if o.Filter.Since, err = parseWhen("--since", o.since, time.Now(), -1); err != nil {
-			return usageError{err}
-		}
+func (o *replayOptions) run(cmd *cobra.Command, args []string) error {
+	o.file.Path = args[0]
+	if err := parseFilter(&o.Filter, o.verdict, o.since); err != nil {
+		return err
 	}
 	p, err := o.file.Load()
 	if err != nil {

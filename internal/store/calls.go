@@ -5,18 +5,9 @@ import (
 	"database/sql"
 	"errors"
 	"iter"
+	"math"
 	"time"
-
-	"github.com/sluice/sluice/internal/policy"
 )
-
-// A Filter picks calls from the log. An empty field picks all.
-type Filter struct {
-	After               int64 // an id
-	Since               time.Time
-	Server, Grant, Tool string
-	Verdict             policy.Verdict
-}
 
 // A page is small, and read whole, so that a slow consumer never keeps a
 // snapshot open: that would make the write-ahead log grow.
@@ -60,6 +51,24 @@ func (s *Store) Follow(ctx context.Context, filter Filter, idle func()) iter.Seq
 	}
 }
 
+// Latest returns the newest matching calls, newest first: at most limit, and
+// fewer if they are very large. more reports whether older matches may exist.
+func (s *Store) Latest(ctx context.Context, filter Filter, limit int) (calls []Call, more bool, err error) {
+	if filter.selective() {
+		s.shortenTail(ctx)
+	}
+	limit = min(max(limit, 0), math.MaxInt-1)
+	q := search{filter: filter, order: newestFirst, limit: limit + 1}
+	err = s.read(ctx, func(snapshot *sql.Tx) error {
+		calls, err = q.page(ctx, snapshot)
+		return err
+	})
+	if err != nil {
+		return nil, false, err
+	}
+	return calls[:min(len(calls), limit)], q.full(), nil
+}
+
 type callReader struct {
 	store    *Store
 	filter   Filter
@@ -73,10 +82,15 @@ func (r *callReader) catchUp(ctx context.Context, yield func(Call, error) bool) 
 	err := r.store.read(ctx, func(snapshot *sql.Tx) error {
 		return snapshot.QueryRowContext(ctx, "SELECT coalesce(max(id), 0) FROM log").Scan(&end)
 	})
+	if r.filter.Before != 0 {
+		end = min(end, max(r.filter.Before, 1)-1)
+	}
 	for err == nil && r.after < end {
+		q := search{filter: r.filter, order: oldestFirst, limit: pageCalls}
+		q.filter.After, q.filter.Before = r.after, end+1
 		var page []Call
 		err = r.store.read(ctx, func(snapshot *sql.Tx) (err error) {
-			page, err = r.readPage(ctx, snapshot, end)
+			page, err = q.page(ctx, snapshot)
 			return err
 		})
 		if err == nil && len(page) == 0 {
@@ -92,82 +106,4 @@ func (r *callReader) catchUp(ctx context.Context, yield func(Call, error) bool) 
 		}
 	}
 	return err
-}
-
-func (r *callReader) readPage(ctx context.Context, snapshot *sql.Tx, end int64) ([]Call, error) {
-	var since int64
-	if r.filter.Since.Unix() > 0 {
-		since = time.Unix(min(r.filter.Since.Unix(), 1<<33), int64(r.filter.Since.Nanosecond())).UnixNano()
-	}
-	var records []record
-	size := 0
-	err := eachRow(snapshot.QueryContext(ctx, "SELECT id, "+recordColumns+` FROM log
-		WHERE id > ?1 AND id <= ?2 AND kind = 'call' AND time >= ?3
-		AND ?4 IN ('', server) AND ?5 IN ('', grant_name) AND ?6 IN ('', tool) AND ?7 IN ('', verdict) ORDER BY id`,
-		r.after, end, since, r.filter.Server, r.filter.Grant, r.filter.Tool, string(r.filter.Verdict),
-	))(func(rows scanner) error {
-		var next record
-		err := next.scan(rows)
-		records, size = append(records, next), size+len(next.body)
-		if err == nil && (len(records) == pageCalls || size > pageBytes) {
-			return errEnough
-		}
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	lookup, err := snapshot.PrepareContext(ctx,
-		"SELECT covers, body FROM log WHERE kind != 'call' AND kind = 'outcome' AND chain = ? AND covers <= ? ORDER BY covers DESC LIMIT 1")
-	if err != nil {
-		return nil, err
-	}
-	defer lookup.Close()
-	page, runs := make([]Call, len(records)), map[int64]*outcomeRun{}
-	for i, rec := range records {
-		if page[i], err = rec.call(); err != nil {
-			return nil, err
-		}
-		if id := page[i].ApprovalID; id != 0 {
-			if page[i].Answer, err = answerInLog(ctx, snapshot, id); err != nil {
-				return nil, err
-			}
-		}
-		if page[i].Verdict != policy.Allowed && !page[i].Shadow {
-			continue
-		}
-		if !runs[rec.chain].has(rec.seq) {
-			if runs[rec.chain], err = scanRun(lookup.QueryRowContext(ctx, rec.chain, rec.seq)); err != nil {
-				return nil, err
-			}
-		}
-		page[i].Outcome = Unknown
-		if run := runs[rec.chain]; run.has(rec.seq) {
-			ending := run.endings[rec.seq-run.first]
-			page[i].Outcome, page[i].DurationMS = ending.Outcome, float64(ending.Micros)/1000
-		}
-	}
-	return page, nil
-}
-
-// An outcomeRun is an outcome record. Runs never overlap.
-type outcomeRun struct {
-	first   int64
-	endings []storedEnding
-}
-
-func (run *outcomeRun) has(seq int64) bool {
-	return run != nil && seq >= run.first && seq-run.first < int64(len(run.endings))
-}
-
-func scanRun(row scanner) (*outcomeRun, error) {
-	run := &outcomeRun{}
-	var body string
-	switch err := row.Scan(&run.first, &body); {
-	case errors.Is(err, sql.ErrNoRows):
-		return run, nil
-	case err != nil:
-		return nil, err
-	}
-	return run, decode(body, &run.endings)
 }

@@ -79,8 +79,9 @@ func (s *Store) Retain(keep time.Duration, by string) error {
 	})
 }
 
-// Prune removes the records that are past the retention, and the counters,
-// tasks and approvals that have expired. It returns the number of calls removed.
+// Prune removes the records that are past the retention, their summaries, and the
+// counters, tasks and approvals that have expired. It returns the number of calls
+// removed. The bucket in which the retention ends keeps its totals whole.
 func (s *Store) Prune(ctx context.Context) (calls int64, err error) {
 	err = s.write((*tx).sweep)
 	for more := true; more && err == nil; {
@@ -96,16 +97,31 @@ func (s *Store) Prune(ctx context.Context) (calls int64, err error) {
 	return calls, err
 }
 
-// KeepPruned prunes soon, and then every hour, until ctx is done.
+// KeepPruned prunes soon, and then every hour, until ctx is done. In between
+// it keeps the summaries close behind the log.
 func (s *Store) KeepPruned(ctx context.Context) {
-	for wait := time.Second; ; wait = time.Hour {
+	prune, summarize := time.NewTimer(time.Second), time.NewTimer(2*time.Second)
+	defer prune.Stop()
+	defer summarize.Stop()
+	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(wait):
-		}
-		if _, err := s.Prune(ctx); err != nil && ctx.Err() == nil {
-			s.options.Logger.Warn("old records stay in the log for now: " + err.Error())
+		case <-prune.C:
+			if _, err := s.Prune(ctx); err != nil && ctx.Err() == nil {
+				s.options.Logger.Warn("old records stay in the log for now: " + err.Error())
+			}
+			prune.Reset(time.Hour)
+		case <-summarize.C:
+			// A failure goes unsaid: queries are exact regardless, and report it if it slows them.
+			switch needed, err := s.summarize(ctx, 0); {
+			case err != nil:
+				summarize.Reset(time.Minute)
+			case needed:
+				summarize.Reset(250 * time.Millisecond)
+			default:
+				summarize.Reset(2 * time.Second)
+			}
 		}
 	}
 }
@@ -152,6 +168,9 @@ func (t *tx) prune(result *pruneResult) error {
 	if err == nil && removed > 0 {
 		err = t.cut(last, p.Before, bases)
 	}
+	if err == nil {
+		err = t.dropTotals(cutoff.UnixNano())
+	}
 	result.more = removed == pruneBatch
 	return err
 }
@@ -179,6 +198,9 @@ func (t *tx) cut(last int64, before time.Time, bases map[int64]Head) error {
 	// The record goes in first: SQLite would start the ids of an emptied table anew.
 	t.add(&record{kind: kindPruning, body: body})
 	if err := t.appendRecords(); err != nil {
+		return err
+	}
+	if err := t.run("DELETE FROM blocks WHERE first_id <= ?", last+1-blockIDs); err != nil {
 		return err
 	}
 	return t.run("DELETE FROM log WHERE id <= ?", last)

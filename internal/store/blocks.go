@@ -1,0 +1,112 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/binary"
+	"hash/fnv"
+	"slices"
+
+	"github.com/sluice/sluice/internal/policy"
+)
+
+// blockIDs is how many ids of the log one block spans. Blocks start at its multiples.
+const blockIDs = 512
+
+// A block stands in for an index on calls, which every call would have to wait for.
+type block struct {
+	first            int64
+	earliest, latest int64
+	words            []byte
+}
+
+// A word is a call in 64 bits: short hashes of what a filter can ask for, and
+// its place in its block. Hashes collide, so the log has the last say.
+type word uint64
+
+const (
+	serverBits  word = 0xffff_0000_0000_0000
+	grantBits   word = 0x0000_ffff_0000_0000
+	toolBits    word = 0x0000_0000_ffff_f000
+	verdictBits word = 0x0000_0000_0000_0e00
+	placeBits   word = blockIDs - 1
+
+	wordBytes = 8
+)
+
+// wordOf is part of the stored format: a change needs a migration that empties the summaries.
+func wordOf(server, grant, tool string, verdict policy.Verdict) word {
+	var code word
+	switch verdict {
+	case policy.Allowed:
+		code = 1
+	case policy.Denied:
+		code = 2
+	case policy.RateLimited:
+		code = 3
+	case policy.Pending:
+		code = 4
+	}
+	return hashName(server)&serverBits | hashName(grant)&grantBits | hashName(tool)&toolBits | code*blockIDs
+}
+
+func hashName(name string) word {
+	h := fnv.New64a()
+	h.Write([]byte(name))
+	sum := h.Sum64()
+	return word((sum ^ sum>>32) * 0x9e3779b97f4a7c15) // FNV alone leaves most bits deaf to the last letter
+}
+
+func (b *block) add(r *record) {
+	if len(b.words) == 0 {
+		b.earliest, b.latest = r.time, r.time
+	}
+	b.earliest, b.latest = min(b.earliest, r.time), max(b.latest, r.time)
+	w := wordOf(r.server, r.grant, r.tool, policy.Verdict(r.verdict)) | word(r.id)&placeBits
+	b.words = binary.LittleEndian.AppendUint64(b.words, uint64(w))
+}
+
+// pattern returns the bits of a word that f cares about, and what they must be.
+func (f Filter) pattern() (mask, want word) {
+	for bits, asked := range map[word]string{serverBits: f.Server, grantBits: f.Grant, toolBits: f.Tool, verdictBits: string(f.Verdict)} {
+		if asked != "" {
+			mask |= bits
+		}
+	}
+	return mask, wordOf(f.Server, f.Grant, f.Tool, f.Verdict) & mask
+}
+
+// candidates returns the ids that may match, from as many whole blocks as
+// would fill a page, and what is left of ids after those blocks.
+func (q *search) candidates(ctx context.Context, snapshot *sql.Tx, ids idRange) (found []int64, rest idRange, err error) {
+	mask, want := q.filter.pattern()
+	since, until := q.filter.times()
+	var first int64
+	var words sql.RawBytes
+	err = eachRow(snapshot.QueryContext(ctx,
+		"SELECT first_id, words FROM blocks WHERE first_id > ? AND first_id < ? AND latest >= ? AND earliest < ? ORDER BY first_id "+string(q.order),
+		ids.from-blockIDs, ids.until, since, until,
+	))(func(rows scanner) error {
+		if err := rows.Scan(&first, &words); err != nil {
+			return err
+		}
+		if len(words)%wordBytes != 0 {
+			return errDamaged
+		}
+		for bytes := range slices.Chunk(words, wordBytes) {
+			if w := word(binary.LittleEndian.Uint64(bytes)); w&mask == want {
+				if id := first + int64(w&placeBits); id >= ids.from && id < ids.until {
+					found = append(found, id)
+				}
+			}
+		}
+		if len(found) < min(q.limit-len(q.found), pageCalls) {
+			return nil
+		}
+		if rest = (idRange{first + blockIDs, ids.until}); q.order == newestFirst {
+			rest = idRange{ids.from, first}
+		}
+		return errEnough
+	})
+	return found, rest, err
+}

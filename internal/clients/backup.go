@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/sluice/sluice/internal/rewrite"
 )
 
 // Backups is the folder that keeps configs as they were before each change.
@@ -46,7 +48,7 @@ func (b Backups) Keep(c *Change, occasion Occasion) (string, error) {
 	}
 	path := b.path(c.File, c.data, occasion)
 	if err == nil {
-		err = replace(path, c.File.data, info.Mode().Perm()&0o600, info, func() error { return nil })
+		err = rewrite.Beside(path, c.File.data, info.Mode().Perm()&0o600, info, func() error { return nil })
 	}
 	if err != nil {
 		return "", fmt.Errorf("no backup can be made (%w); choose another folder with --state-dir", err)

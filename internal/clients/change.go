@@ -2,8 +2,12 @@ package clients
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"reflect"
 	"slices"
+
+	"github.com/sluice/sluice/internal/rewrite"
 )
 
 // A Change is a file's new text, not yet written.
@@ -71,7 +75,7 @@ func (c *Change) now(e *Entry, root *node) *Entry {
 // protect wrote, and only the given entries lose their guard by it.
 func (c *Change) Rewind(backups Backups, entries []*Entry) {
 	for {
-		data, err := readFile(backups.path(c.File, c.data, BeforeProtect))
+		data, err := rewrite.Read(backups.path(c.File, c.data, BeforeProtect))
 		if err != nil {
 			return
 		}
@@ -94,4 +98,13 @@ func (c *Change) Rewind(backups Backups, entries []*Entry) {
 		}
 		c.data, c.root = data, root
 	}
+}
+
+// Write replaces the file, unless it has changed since it was read.
+func (c *Change) Write() error {
+	err := rewrite.File(c.File.Path, c.File.data, c.data)
+	if errors.Is(err, rewrite.ErrChanged) {
+		return fmt.Errorf("%w; run this again, with its client closed if it keeps happening", err)
+	}
+	return err
 }

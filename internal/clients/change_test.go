@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/sluice/sluice/internal/rewrite"
 )
 
 const (
@@ -147,7 +149,7 @@ func TestWriteRefusesAFileThatChanged(t *testing.T) {
 	check(t, os.WriteFile(change.File.Path, []byte("{}"), 0o600))
 	err := change.Write()
 	data, _ := os.ReadFile(change.File.Path)
-	if left, _ := os.ReadDir(filepath.Dir(change.File.Path)); !errors.Is(err, errChanged) || string(data) != "{}" || len(left) != 1 {
+	if left, _ := os.ReadDir(filepath.Dir(change.File.Path)); !errors.Is(err, rewrite.ErrChanged) || string(data) != "{}" || len(left) != 1 {
 		t.Errorf("got %v, %s and %v", err, data, left)
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"reflect"
 	"slices"
 	"syscall"
+
+	"github.com/sluice/sluice/internal/rewrite"
 )
 
 // A File is one client's config.
@@ -67,15 +69,11 @@ func sameFile(a, b string) bool {
 }
 
 // readFile refuses what is no plain file, such as a pipe, which would never end.
-func readFile(path string) ([]byte, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a plain file", path)
-	}
-	return os.ReadFile(path)
-}
+// ReadOnly returns an error if the file's mode says not to change it.
+func (f *File) ReadOnly() error { return rewrite.ReadOnly(f.Path) }
 
 func (f *File) read() (err error) {
-	if f.data, err = readFile(f.Path); err != nil {
+	if f.data, err = rewrite.Read(f.Path); err != nil {
 		return fmt.Errorf("it cannot be read: %w", err)
 	}
 	if slices.Contains(f.data, 0) {
@@ -119,7 +117,7 @@ func markSwitchedOff(m Machine, files []*File) {
 	var claudeShared, claudeOwn, geminiOff []string
 	var geminiOnly *node
 	for _, name := range []string{"settings.json", "settings.local.json"} {
-		if data, err := readFile(filepath.Join(m.Project, ".claude", name)); err == nil {
+		if data, err := rewrite.Read(filepath.Join(m.Project, ".claude", name)); err == nil {
 			root, _ := parse(name, data) // Claude Code passes over a broken one too
 			claudeShared = append(claudeShared, root.at("disabledMcpjsonServers").strings()...)
 		}

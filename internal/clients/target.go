@@ -12,6 +12,7 @@ import (
 
 	"github.com/joho/godotenv"
 
+	"github.com/sluice/sluice/internal/rewrite"
 	"github.com/sluice/sluice/internal/transport"
 )
 
@@ -84,7 +85,7 @@ func (x *expander) dir() string { return within(x.project(), x.expand(x.entry.se
 func (x *expander) env() (settings []string) {
 	values := map[string]string{}
 	if file := x.entry.server.envFile; file != "" {
-		data, err := readFile(within(x.project(), x.expand(file)))
+		data, err := rewrite.Read(within(x.project(), x.expand(file)))
 		if err != nil {
 			x.err = cmp.Or(x.err, fmt.Errorf("its envFile cannot be read: %w", err))
 		}

@@ -1,4 +1,4 @@
-package clients
+package rewrite
 
 import (
 	"io/fs"

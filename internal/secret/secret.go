@@ -68,7 +68,7 @@ var patterns = []pattern{
 	shape(`\b(?:glpat-[\w-]{20,}|npm_[A-Za-z0-9]{30,}|hf_[A-Za-z0-9]{30,}|AIza[\w-]{35})`, "glpat-", "npm_", "hf_", "aiza"),
 	shape(`\b(?:sk-[\w-]{20,}|[sr]k_(?:live|test)_\w{10,}|whsec_[\w+/=]{16,})`, "sk-", "k_live_", "k_test_", "whsec_"),
 	shape(`\b(?:xox[a-z]|xapp)-[\w-]{10,}`, "xox", "xapp-"),
-	shape(`\bsluice_[0-9a-f]{64}`, "sluice_"),
+	shape(`\bsluice_(?:op_)?[0-9a-f]{64}`, "sluice_"),
 	shape(`hooks\.slack\.com/services/([\w/]+)`, "hooks.slack.com"),
 }
 

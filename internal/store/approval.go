@@ -135,6 +135,17 @@ func (s *Store) Approvals(ctx context.Context, all bool) (found []*Approval, err
 	return found, err
 }
 
+// LatestApprovals returns the newest of those that wait no longer, newest first.
+func (s *Store) LatestApprovals(ctx context.Context, limit int64) (found []*Approval, err error) {
+	now := s.options.Now()
+	err = s.query(ctx, func(row scanner) error {
+		a, err := scanApproval(row, now)
+		found = append(found, a)
+		return err
+	}, "SELECT "+approvalColumns+" FROM approvals WHERE state != 'pending' OR expires <= ? ORDER BY created DESC LIMIT ?", now.UnixNano(), limit)
+	return found, err
+}
+
 // Decide gives a waiting approval its answer, and logs it. Of two answers the
 // first wins. It returns the approval, nil if there is none, and whether this
 // answer is the one that it now has.
@@ -162,21 +173,6 @@ const (
 	changeApprove = "approval.approve"
 	changeDeny    = "approval.deny"
 )
-
-// answerInLog reads an answer from its record, which unlike the approval's row is in a chain.
-func answerInLog(ctx context.Context, snapshot *sql.Tx, id ApprovalID) (*Answer, error) {
-	var nanos int64
-	var body string
-	err := snapshot.QueryRowContext(ctx, "SELECT time, body FROM log INDEXED BY log_answers WHERE kind = 'change' AND covers = ?", int64(id)).Scan(&nanos, &body)
-	if errors.Is(err, sql.ErrNoRows) {
-		return nil, nil
-	}
-	var c Change
-	if err == nil {
-		err = decode(body, &c)
-	}
-	return &Answer{Approved: c.What == changeApprove, By: c.By, Time: fromNanos(nanos), Reason: c.Detail}, err
-}
 
 // WithdrawApprovals ends a grant's requests and answers, so that a later grant of its name gets none of them.
 func (e *Edit) WithdrawApprovals(grant string) {

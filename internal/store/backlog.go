@@ -24,6 +24,7 @@ type backlog struct {
 type ending struct {
 	chain   int64
 	seq     int64
+	server  string
 	outcome Outcome
 	took    time.Duration
 }
@@ -35,7 +36,7 @@ type refund struct {
 
 // Finish notes the outcome of an admitted call. It does not wait for the disk.
 func (s *Store) Finish(ticket *Ticket, outcome Outcome, took time.Duration) {
-	s.postpone(backlog{endings: []ending{{ticket.chain, ticket.seq, outcome, took}}}, flushDelay)
+	s.postpone(backlog{endings: []ending{{ticket.chain, ticket.seq, ticket.Call.Server, outcome, took}}}, flushDelay)
 }
 
 // Refund gives back the charges of a call that was admitted at the given time.
@@ -94,6 +95,9 @@ func (s *Store) writeBacklog(final bool) error {
 		return nil
 	}
 	err := s.writer.transact(func(t *tx) error {
+		if err := t.checkByOutcomes(b.endings); err != nil {
+			return err
+		}
 		t.addOutcomes(b.endings)
 		for _, call := range b.floods {
 			t.add(call.record())

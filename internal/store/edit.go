@@ -78,6 +78,7 @@ func (e *Edit) Set(name, value string) {
 // PutServer adds or replaces a server.
 func (e *Edit) PutServer(s Server) {
 	e.run("INSERT OR REPLACE INTO servers (name, target, shared, updated) VALUES (?, ?, ?, ?)", s.Name, s.Target, s.Shared, e.Now.UnixNano())
+	e.run("DELETE FROM checks WHERE server = ?", s.Name)
 }
 
 // RemoveServer also takes the server from every grant, and drops its pins, so that a later one of its name starts closed.
@@ -86,11 +87,15 @@ func (e *Edit) RemoveServer(name string) {
 	e.run("DELETE FROM grant_servers WHERE server = ?", name)
 	e.run("DELETE FROM pins WHERE server = ?", name)
 	e.run("DELETE FROM listings WHERE server = ?", name)
+	e.run("DELETE FROM checks WHERE server = ?", name)
 }
 
 // AddPolicy stores text as a policy's next version.
 func (e *Edit) AddPolicy(name, note string, text []byte) PolicyVersion {
-	v := PolicyVersion{Name: name, Version: e.Policies[name].Version + 1, By: e.by, Time: e.Now, Note: note}
+	v := PolicyVersion{Name: name, By: e.by, Time: e.Now, Note: note}
+	if e.err == nil {
+		e.err = e.tx.row("SELECT coalesce(max(version), 0) + 1 FROM policies WHERE name = ?", name).Scan(&v.Version)
+	}
 	e.run("INSERT INTO policies (name, version, author, time, note, text) VALUES (?, ?, ?, ?, ?, ?)", name, v.Version, v.By, v.Time.UnixNano(), note, text)
 	return v
 }

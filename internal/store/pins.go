@@ -125,16 +125,18 @@ func (e *Edit) Accept(server string, shown []*Pin) error {
 	return nil
 }
 
-// PinnedServers counts, for each server that has listed its tools, those that wait to be accepted.
-func (s *Store) PinnedServers(ctx context.Context) (waiting map[string]int64, err error) {
-	waiting = map[string]int64{}
-	return waiting, s.read(ctx, func(snapshot *sql.Tx) error {
-		return querierOf(ctx, snapshot)(func(row scanner) error {
-			var server string
-			var n int64
-			err := row.Scan(&server, &n)
-			waiting[server] = n
-			return err
-		}, "SELECT server, (SELECT count(*) FROM pins WHERE pins.server = listings.server AND (late OR offered != '')) FROM listings")
-	})
+// A PinCount counts a server's pinned tools, and those of them that wait to be accepted.
+type PinCount struct{ Tools, Waiting int64 }
+
+// PinnedServers counts the pins of each server that has listed its tools.
+func (s *Store) PinnedServers(ctx context.Context) (map[string]PinCount, error) {
+	counts := map[string]PinCount{}
+	return counts, s.query(ctx, func(row scanner) error {
+		var server string
+		var n PinCount
+		err := row.Scan(&server, &n.Tools, &n.Waiting)
+		counts[server] = n
+		return err
+	}, `SELECT server, (SELECT count(*) FROM pins WHERE pins.server = listings.server),
+		(SELECT count(*) FROM pins WHERE pins.server = listings.server AND (late != 0 OR offered != '')) FROM listings`)
 }

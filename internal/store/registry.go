@@ -25,6 +25,9 @@ type PolicyVersion struct {
 	Note    string    `json:"note,omitzero"`
 }
 
+// FilePrefix starts the name under which the versions of a guard's policy file are kept. Those are not in a [Registry].
+const FilePrefix = "file:"
+
 // A GrantState says whether a grant's token works.
 type GrantState string
 
@@ -55,13 +58,14 @@ func (g *Grant) StateAt(now time.Time) GrantState {
 	return g.State
 }
 
-// A Registry is the servers, the policies in force, the grants and the webhooks at one moment, by name.
+// A Registry is the servers, the policies in force, the grants, the webhooks and the users at one moment, by name.
 type Registry struct {
 	Revision int64 // rises with every change
 	Servers  map[string]Server
 	Policies map[string]PolicyVersion
 	Grants   map[string]*Grant
 	Webhooks map[string]Webhook
+	Users    map[string]User
 	Settings map[string]string
 }
 
@@ -79,6 +83,25 @@ func querierOf(ctx context.Context, snapshot *sql.Tx) querier {
 		}
 		return eachRow(snapshot.QueryContext(ctx, query, values...))(visit)
 	}
+}
+
+// query calls visit for each row of one query.
+func (s *Store) query(ctx context.Context, visit func(scanner) error, query string, args ...driver.Value) error {
+	return s.read(ctx, func(snapshot *sql.Tx) error { return querierOf(ctx, snapshot)(visit, query, args...) })
+}
+
+const gatewaySetting = "gateway_url"
+
+// SetGatewayURL remembers where the gateway is reached.
+func (e *Edit) SetGatewayURL(url string) { e.Set(gatewaySetting, url) }
+
+// GatewayURL is [Store.GatewayURL].
+func (r *Registry) GatewayURL() string { return r.Settings[gatewaySetting] }
+
+// GatewayURL returns where the last gateway was reached, or "".
+func (s *Store) GatewayURL(ctx context.Context) (url string, err error) {
+	err = s.query(ctx, func(row scanner) error { return row.Scan(&url) }, "SELECT value FROM settings WHERE name = ?", gatewaySetting)
+	return url, err
 }
 
 const revisionQuery = "SELECT coalesce(max(CAST(value AS INTEGER)), 0) FROM settings WHERE name = 'revision'"
@@ -101,7 +124,7 @@ func (s *Store) Registry(ctx context.Context) (r *Registry, err error) {
 func readRegistry(each querier) (*Registry, error) {
 	r := &Registry{
 		Servers: map[string]Server{}, Policies: map[string]PolicyVersion{}, Grants: map[string]*Grant{},
-		Webhooks: map[string]Webhook{}, Settings: map[string]string{},
+		Webhooks: map[string]Webhook{}, Users: map[string]User{}, Settings: map[string]string{},
 	}
 	for _, table := range []struct {
 		query string
@@ -110,10 +133,11 @@ func readRegistry(each querier) (*Registry, error) {
 		{revisionQuery, func(row scanner) error { return row.Scan(&r.Revision) }},
 		{"SELECT name, value FROM settings", r.readSetting},
 		{"SELECT name, target, shared, updated FROM servers", r.readServer},
-		{"SELECT name, max(version), author, time, note FROM policies GROUP BY name", r.readPolicy},
+		{"SELECT name, max(version), author, time, note FROM policies WHERE name NOT LIKE '" + FilePrefix + "%' GROUP BY name", r.readPolicy},
 		{"SELECT name, token_hash, state, created, expires, shadow FROM grants", r.readGrant},
 		{"SELECT grant_name, server, policy FROM grant_servers", r.readAccess},
 		{"SELECT name, settings, updated FROM webhooks", r.readWebhook},
+		{"SELECT name, token_hash, role, created FROM users", r.readUser},
 	} {
 		if err := each(table.read, table.query); err != nil {
 			return nil, err

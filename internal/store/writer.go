@@ -26,6 +26,8 @@ type writer struct {
 	// What this writer's last commit left. It holds until another connection commits.
 	counts       map[Counter]*heldCount // nil when nothing is known
 	knownVersion uint32
+
+	answered map[string]time.Time // when it last wrote that a server answers
 }
 
 // With synchronous=NORMAL a commit survives the death of the process, and the
@@ -37,7 +39,7 @@ const writerSettings = `
 	PRAGMA journal_size_limit = 33554432`
 
 func openWriter(db *sql.DB, path string, options Options) (*writer, error) {
-	w := &writer{options: options, path: path, head: newChain()}
+	w := &writer{options: options, path: path, head: newChain(), answered: map[string]time.Time{}}
 	var err error
 	if w.file, err = os.Stat(path); err != nil {
 		return nil, err

@@ -1,0 +1,115 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"slices"
+	"time"
+)
+
+// A Role is what an operator may do over HTTP.
+type Role string
+
+// The roles.
+const (
+	Viewer   Role = "viewer"
+	Approver Role = "approver"
+	Admin    Role = "admin"
+)
+
+// Roles lists them all. Each may do all that those before it may.
+var Roles = []Role{Viewer, Approver, Admin}
+
+// Covers reports whether r may do what other may.
+func (r Role) Covers(other Role) bool {
+	return slices.Contains(Roles, other) && slices.Index(Roles, r) >= slices.Index(Roles, other)
+}
+
+// An Operator is whoever is using the console or the API.
+type Operator struct {
+	Name string `json:"name"`
+	Role Role   `json:"role"`
+}
+
+// A User is an operator with a token.
+type User struct {
+	Operator
+	Created   time.Time `json:"created"`
+	TokenHash Hash      `json:"-"`
+}
+
+func (r *Registry) readUser(row scanner) error {
+	var u User
+	var hash []byte
+	var created int64
+	err := row.Scan(&u.Name, &hash, (*string)(&u.Role), &created)
+	copy(u.TokenHash[:], hash)
+	u.Created = fromNanos(created)
+	r.Users[u.Name] = u
+	return err
+}
+
+// AddUser stores a new user.
+func (e *Edit) AddUser(u User) {
+	e.run("INSERT INTO users (name, token_hash, role, created) VALUES (?, ?, ?, ?)", u.Name, u.TokenHash[:], string(u.Role), u.Created.UnixNano())
+}
+
+// RemoveUser also ends the user's links and sessions.
+func (e *Edit) RemoveUser(name string) {
+	e.run("DELETE FROM users WHERE name = ?", name)
+	e.run("DELETE FROM sign_ins WHERE name = ?", name)
+}
+
+// UserOf returns the user who has a token, or nil.
+func (s *Store) UserOf(ctx context.Context, token Hash) (*Operator, error) {
+	return s.operator(ctx, "SELECT name, role FROM users WHERE token_hash = ?", token[:])
+}
+
+func (s *Store) operator(ctx context.Context, query string, args ...driver.Value) (found *Operator, err error) {
+	err = s.query(ctx, func(row scanner) error {
+		found = &Operator{}
+		return row.Scan(&found.Name, (*string)(&found.Role))
+	}, query, args...)
+	return found, err
+}
+
+// A SignInKind tells the two secrets of a sign-in apart.
+type SignInKind string
+
+// The kinds.
+const (
+	Link    SignInKind = "link"    // works once
+	Session SignInKind = "session" // of a browser
+)
+
+const signInByHash = "SELECT name, role FROM sign_ins WHERE hash = ? AND kind = ? AND expires > ?"
+
+// SignedIn returns the operator whom a secret stands for now, or nil.
+func (s *Store) SignedIn(ctx context.Context, kind SignInKind, secret Hash) (*Operator, error) {
+	return s.operator(ctx, signInByHash, secret[:], string(kind), s.options.Now().UnixNano())
+}
+
+// AddSignIn has a secret stand for an operator, for a time.
+func (e *Edit) AddSignIn(kind SignInKind, secret Hash, who Operator, life time.Duration) {
+	e.run("DELETE FROM sign_ins WHERE expires <= ?", e.Now.UnixNano())
+	e.run("INSERT INTO sign_ins (hash, kind, name, role, expires) VALUES (?, ?, ?, ?, ?)", secret[:], string(kind), who.Name, string(who.Role), e.Now.Add(life).UnixNano())
+}
+
+// TakeSignIn ends a secret, and returns the operator whom it stood for, or nil.
+func (e *Edit) TakeSignIn(kind SignInKind, secret Hash) *Operator {
+	var who Operator
+	err := e.tx.row(signInByHash, secret[:], string(kind), e.Now.UnixNano()).Scan(&who.Name, (*string)(&who.Role))
+	if err != nil && !errors.Is(err, sql.ErrNoRows) && e.err == nil {
+		e.err = err
+	}
+	if err != nil {
+		return nil
+	}
+	e.run("DELETE FROM sign_ins WHERE hash = ?", secret[:])
+	return &who
+}
+
+// As names the operator of the edit's later records.
+func (e *Edit) As(by string) { e.by = by }

@@ -29,9 +29,14 @@ func Load(file string, data []byte, maxBytes int) (*Policy, error) {
 		return nil, &LoadError{Problems: inFileOrder(l.errors)}
 	}
 	l.lint(p)
-	digest := sha256.Sum256(data)
-	p.Digest, p.Warnings = hex.EncodeToString(digest[:8]), inFileOrder(l.warnings)
+	p.Digest, p.Warnings = DigestOf(data), inFileOrder(l.warnings)
 	return p, nil
+}
+
+// DigestOf identifies a document as it was saved, whether or not it loads.
+func DigestOf(data []byte) string {
+	digest := sha256.Sum256(data)
+	return hex.EncodeToString(digest[:8])
 }
 
 func (l *loader) document(root *node) *Policy {

@@ -1,7 +1,6 @@
 package transport
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -32,33 +31,38 @@ var (
 	passwords = regexp.MustCompile(`^-p(\S*[^0-9:\s]\S*)$|[^\s:/]:([^\s/]\S*)@(?:tcp|unix)\(|(?i:\bpwd\s*=\s*)([^;\s]+)`)
 )
 
-// Check says what is wrong with t, and quotes none of its values.
+// A TargetError says what is wrong with one part of a [Target], named as in JSON. It quotes no value.
+type TargetError struct{ Part, Problem string }
+
+func (e *TargetError) Error() string { return e.Problem }
+
+// Check returns a [*TargetError] if t will not do.
 func (t Target) Check() error {
 	switch {
 	case (len(t.Command) == 0 || t.Command[0] == "") == (t.URL == ""):
-		return errors.New("name the server with either --upstream URL, or its command after --, as in: -- npx -y some-server")
+		return &TargetError{"url", "name the server with either --upstream URL, or its command after --, as in: -- npx -y some-server"}
 	case t.URL == "" && t.Command[0] != strings.TrimSpace(t.Command[0]):
-		return errors.New("the server's command has a space at one end; remove it")
+		return &TargetError{"command", "the server's command has a space at one end; remove it"}
 	case t.URL == "" && len(t.Headers) > 0:
-		return errors.New("--header is for a server that is a URL")
+		return &TargetError{"headers", "--header is for a server that is a URL"}
 	case t.URL != "" && (len(t.Env) > 0 || t.Dir != ""):
-		return errors.New("--env and --dir are for a server that is a command")
+		return &TargetError{"env", "--env and --dir are for a server that is a command"}
 	}
 	if u, err := url.Parse(t.URL); t.URL != "" && (err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https") {
-		return errors.New("the upstream is not a URL like https://example.com/mcp; special characters in a password need % escapes")
+		return &TargetError{"url", "the upstream is not a URL like https://example.com/mcp; special characters in a password need % escapes"}
 	}
 	for i, line := range t.Headers {
 		name, value, found := strings.Cut(line, ":")
 		if !found || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-			return fmt.Errorf("header %d is not of the form 'Name: value', on one line", i+1)
+			return &TargetError{"headers", fmt.Sprintf("header %d is not of the form 'Name: value', on one line", i+1)}
 		}
 		if name = http.CanonicalHeaderKey(name); slices.Contains(ownHeaders, name) || strings.HasPrefix(name, "Mcp-") {
-			return fmt.Errorf("the header %s belongs to the protocol, and Sluice sets it; leave it out", name)
+			return &TargetError{"headers", fmt.Sprintf("the header %s belongs to the protocol, and Sluice sets it; leave it out", name)}
 		}
 	}
 	for i, setting := range t.Env {
 		if !envName.MatchString(setting) || strings.Contains(setting, "\x00") {
-			return fmt.Errorf("variable %d is not of the form NAME=VALUE", i+1)
+			return &TargetError{"env", fmt.Sprintf("variable %d is not of the form NAME=VALUE", i+1)}
 		}
 	}
 	return nil

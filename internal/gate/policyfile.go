@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"time"
 
 	"github.com/sluice/sluice/internal/policy"
+	"github.com/sluice/sluice/internal/store"
 )
 
 // A PolicyFile is a policy on disk.
@@ -57,6 +59,8 @@ func (g *Gate) Follow(ctx context.Context, f *PolicyFile) {
 		<-ctx.Done() // a pipe can be read only once
 		return
 	}
+	here := presence{gate: g, guard: store.Guard{ID: rand.Int64(), Server: g.Server, Grant: g.Grant, Path: f.Path}}
+	defer here.leave()
 	poll := time.NewTicker(pollInterval)
 	defer poll.Stop()
 	w := watcher{file: f, seen: f.text}
@@ -76,6 +80,7 @@ func (g *Gate) Follow(ctx context.Context, f *PolicyFile) {
 				g.Logger.Warn(warning.String())
 			}
 		}
+		here.keep()
 	}
 }
 

@@ -2,12 +2,15 @@ package hub
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"log/slog"
 	"sync/atomic"
+	"time"
 
 	"github.com/sluice/sluice/internal/gate"
 	"github.com/sluice/sluice/internal/policy"
+	"github.com/sluice/sluice/internal/store"
 	"github.com/sluice/sluice/internal/transport"
 )
 
@@ -17,6 +20,7 @@ type backend struct {
 	remote   *transport.Remote // for a URL
 	command  transport.Command // otherwise
 	children *children
+	failed   atomic.Int64 // the second of the last failure that the store was told of
 
 	// The children of a shared command. A child speaks one era at a time.
 	sessions, stateless *transport.Mux
@@ -39,6 +43,13 @@ func newBackend(name string, s *server, options Options, children *children) (b 
 func (b *backend) childFor(grant string) transport.Dial {
 	return func(receiver transport.Receiver) (transport.Upstream, error) {
 		return b.children.start(grant, b.command.Dial, receiver)
+	}
+}
+
+// noteFailure is for the console. A caller that keeps trying costs one write a second.
+func (b *backend) noteFailure(s *store.Store, server string, failure error) {
+	if now := time.Now().Unix(); b.failed.Swap(now) != now {
+		_ = s.NoteCheck(server, store.Check{Problem: fmt.Sprintf("%.2000s", failure)}) // stderr has it too
 	}
 }
 
@@ -65,7 +76,10 @@ type Route struct {
 
 func newRoute(config gate.Config, p *policy.Policy, b *backend, options Options, draining *atomic.Bool) *Route {
 	config.Limits, config.Logger = options.Gate, slog.New(prefixed{options.Logger.Handler(), config.Server + ", for " + config.Grant + ": "})
-	config.Failed = func(err error) { config.Logger.Warn(err.Error()) }
+	config.Failed = func(err error) {
+		config.Logger.Warn(err.Error())
+		b.noteFailure(config.Store, config.Server, err)
+	}
 	config.Files, config.Approvals = gate.FilesOf(b.server.target), options.Approvals
 	r := &Route{Gate: gate.New(config, p), backend: b, policy: p, draining: draining}
 	r.stateless = &transport.Mux{Start: b.childFor(config.Grant), Idle: options.Endpoint.Idle}
@@ -96,7 +110,7 @@ func (r *Route) open(options transport.SessionOptions) (transport.Session, error
 	}
 	s, err := r.Gate.Open(options, dial)
 	if err != nil {
-		r.Gate.Logger.Warn(err.Error())
+		r.Gate.Failed(err)
 		return nil, err
 	}
 	return s, nil

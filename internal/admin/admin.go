@@ -1,9 +1,10 @@
 // Package admin is what operators do: register servers, store policies,
-// issue grants and answer approvals. Every change is one transaction with its record in the log.
+// issue grants, answer approvals and read the log. The commands, the API and the console all call it.
+//
+// Every change is one transaction with its record in the log.
 package admin
 
 import (
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -12,10 +13,18 @@ import (
 	"github.com/sluice/sluice/internal/store"
 )
 
-// An Admin acts on a store in one operator's name.
+// An Admin acts on a store in one operator's name. Its callers see to the operator's role.
 type Admin struct {
 	Store *store.Store
 	By    string
+
+	NoCommands bool // it may not make the gateway run anything new
+	LogOnly    bool // of a waiting call it sees only what the log keeps
+}
+
+// For returns the Admin of an operator who comes over HTTP.
+func For(s *store.Store, who store.Operator, allowCommands bool) *Admin {
+	return &Admin{Store: s, By: who.Name, NoCommands: !allowCommands, LogOnly: !who.Role.Covers(store.Approver)}
 }
 
 // Names stand in URLs and in the log as they are.
@@ -23,19 +32,12 @@ var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@-]{0,63}$`)
 
 func checkName(kind, name string) error {
 	if !validName.MatchString(name) {
-		return fmt.Errorf("%.80q cannot name a %s; use up to 64 letters, digits and . _ @ -, starting with a letter or a digit", name, kind)
+		return invalid("name", "%.80q cannot name a %s; use up to 64 letters, digits and . _ @ -, starting with a letter or a digit", name, kind)
 	}
 	return nil
 }
 
-// A NotFoundError reports a name that the store does not have.
-type NotFoundError struct{ Kind, Name, Hint string }
-
-func (e *NotFoundError) Error() string {
-	return fmt.Sprintf("there is no %s %.80q; %s", e.Kind, e.Name, e.Hint)
-}
-
-var makers = map[string]string{"server": "sluice server add", "policy": "sluice policy set", "grant": "sluice grant add", "webhook": "sluice webhook add"}
+var makers = map[string]string{"server": "sluice server add", "policy": "sluice policy set", "grant": "sluice grant add", "webhook": "sluice webhook add", "user": "sluice user add"}
 
 func find[T any](kind, name string, all map[string]T) (T, error) {
 	found, ok := all[name]

@@ -2,7 +2,6 @@ package admin
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -23,8 +22,8 @@ type Request struct {
 	Whole  bool             `json:"whole"`
 	Input  jsontext.Value   `json:"input,omitzero"`
 	Target transport.Target `json:"target,omitzero"` // masked
-
-	unopened error
+	// Unopened says why a waiting call cannot be shown whole.
+	Unopened string `json:"unopened,omitzero"`
 }
 
 // A SettledError reports an approval that can no longer be answered.
@@ -76,7 +75,7 @@ func (a *Admin) request(ctx context.Context, keys *identity.Keeper, id store.App
 		return nil, unknownApproval(id.String(), "in "+a.Store.Dir()+", ")
 	}
 	r := &Request{Approval: *approval}
-	if r.State != store.Awaiting {
+	if r.State != store.Awaiting || a.LogOnly {
 		return r, nil
 	}
 	var call identity.WholeCall
@@ -84,8 +83,10 @@ func (a *Admin) request(ctx context.Context, keys *identity.Keeper, id store.App
 	if err == nil {
 		call, err = key.OpenCall(sealed)
 	}
-	if r.unopened = err; err == nil {
+	if err == nil {
 		r.Whole, r.Tool, r.Arguments, r.Input, r.Target = true, call.Tool, call.Arguments, call.Input, call.Target
+	} else {
+		r.Unopened = err.Error()
 	}
 	return r, nil
 }
@@ -95,15 +96,17 @@ func (r *Request) Approvable() error {
 	if r.State != store.Awaiting {
 		return SettledError{&r.Approval}
 	}
-	return r.unopened
+	if r.Unopened != "" {
+		return conflict("%s", r.Unopened)
+	}
+	return nil
 }
 
-// Requests returns the approvals that wait for a person, or all, oldest first.
-func (a *Admin) Requests(ctx context.Context, all bool) ([]*Request, error) {
-	approvals, err := a.Store.Approvals(ctx, all)
+// Requests opens those of the approvals that wait.
+func (a *Admin) Requests(ctx context.Context, approvals []*store.Approval) (requests []*Request, err error) {
 	requests, keys := make([]*Request, len(approvals)), &identity.Keeper{Store: a.Store}
 	for i := 0; i < len(approvals) && err == nil; i++ {
-		if requests[i] = (&Request{Approval: *approvals[i]}); approvals[i].State == store.Awaiting {
+		if requests[i] = (&Request{Approval: *approvals[i]}); approvals[i].State == store.Awaiting && !a.LogOnly {
 			requests[i], err = a.request(ctx, keys, approvals[i].ID)
 		}
 	}
@@ -115,17 +118,20 @@ const MaxReason = 1000
 
 // Answer approves or denies a request. The agent hears the reason of a denial.
 // If another answer came first, the error is a [SettledError].
-func (a *Admin) Answer(id string, approve bool, reason string) (*store.Approval, error) {
-	number, err := parseApprovalID(id)
+func (a *Admin) Answer(ctx context.Context, id string, approve bool, reason string) (*store.Approval, error) {
+	r, err := a.Request(ctx, id)
+	if err == nil && approve {
+		err = r.Approvable()
+	}
 	if err != nil {
 		return nil, err
 	}
 	if reason = strings.TrimSpace(reason); !utf8.ValidString(reason) {
-		return nil, errors.New("the reason is not UTF-8 text")
+		return nil, invalid("reason", "the reason is not UTF-8 text")
 	} else if utf8.RuneCountInString(reason) > MaxReason {
-		return nil, fmt.Errorf("the reason is longer than the limit of %d characters; shorten it", MaxReason)
+		return nil, invalid("reason", "the reason is longer than the limit of %d characters; shorten it", MaxReason)
 	}
-	switch approval, decided, err := a.Store.Decide(number, store.Answer{Approved: approve, By: a.By, Reason: reason}); {
+	switch approval, decided, err := a.Store.Decide(r.ID, store.Answer{Approved: approve, By: a.By, Reason: reason}); {
 	case err != nil:
 		return nil, err
 	case approval == nil:

@@ -2,8 +2,6 @@ package admin
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -16,26 +14,30 @@ import (
 // An Issued is a grant with its token, which is never known again.
 type Issued struct {
 	*store.Grant
-	Token string `json:"token"`
+	Token   string `json:"token"`
+	Gateway string `json:"gateway,omitzero"` // its URL, if one has run
 }
 
-// A GrantChange is what to change of a grant. Nil leaves a part as it is.
+// A GrantChange is what to change of a grant. What is absent stays as it is.
 type GrantChange struct {
-	Servers map[string]string // the policy for each; replaces them all
-	Expires *time.Time        // the zero time for never
-	Shadow  *bool
+	Servers map[string]string `json:"servers,omitzero" jsonschema:"The policy for each server. It replaces them all."`
+	Expires string            `json:"expires,omitzero" jsonschema:"A duration such as 30d, a date, a date and time, or never."`
+	Shadow  *bool             `json:"shadow,omitzero"`
 }
 
 // AddGrant issues a grant. A revoked one's name may be used again, and keeps its counts.
 func (a *Admin) AddGrant(name string, c GrantChange) (issued Issued, err error) {
 	if err := checkName("grant", name); err != nil {
 		return issued, err
+	} else if len(c.Servers) == 0 {
+		return issued, invalid("servers", "a grant needs at least one server")
 	}
 	issued.Token = identity.NewToken()
 	err = a.Store.Edit(a.By, func(e *store.Edit) error {
 		if old := e.Grants[name]; old != nil && old.State != store.Revoked {
-			return fmt.Errorf("the grant %s exists; change it with `sluice grant set`, or get a new token with `sluice grant rotate`", name)
+			return taken("the grant %s exists; change it with `sluice grant set`, or get a new token with `sluice grant rotate`", name)
 		}
+		issued.Gateway = e.GatewayURL()
 		issued.Grant = &store.Grant{Name: name, State: store.Active, Created: e.Now, TokenHash: identity.HashToken(issued.Token)}
 		if err := c.apply(e, issued.Grant); err != nil {
 			return err
@@ -50,10 +52,10 @@ func (a *Admin) AddGrant(name string, c GrantChange) (issued Issued, err error) 
 func (c GrantChange) apply(e *store.Edit, g *store.Grant) error {
 	for _, server := range slices.Sorted(maps.Keys(c.Servers)) {
 		if _, err := find("server", server, e.Servers); err != nil {
-			return err
+			return &FieldError{"servers", err}
 		}
 		if _, err := find("policy", c.Servers[server], e.Policies); err != nil {
-			return err
+			return &FieldError{"servers", err}
 		}
 	}
 	if c.Shadow != nil {
@@ -62,9 +64,17 @@ func (c GrantChange) apply(e *store.Edit, g *store.Grant) error {
 	if c.Servers != nil {
 		g.Servers = c.Servers
 	}
-	if c.Expires != nil {
-		if g.Expires = c.Expires.UTC(); !g.Expires.IsZero() && (!g.Expires.After(e.Now) || g.Expires.After(e.Now.AddDate(100, 0, 0))) {
-			return errors.New("a grant must expire in the future, within 100 years; to end one now, revoke it")
+	switch c.Expires {
+	case "":
+	case "never":
+		g.Expires = time.Time{}
+	default:
+		when, err := ParseWhen("expires", c.Expires, e.Now.Local(), +1)
+		if err != nil {
+			return err
+		}
+		if g.Expires = when.UTC(); !when.After(e.Now) || when.After(e.Now.AddDate(100, 0, 0)) {
+			return invalid("expires", "a grant must expire in the future, within 100 years; to end one now, revoke it")
 		}
 	}
 	return nil
@@ -99,7 +109,7 @@ func (a *Admin) editGrant(name, what string, change func(*store.Edit, *store.Gra
 			return err
 		}
 		if g.State == store.Revoked && what != "grant.revoke" {
-			return fmt.Errorf("the grant %s is revoked, for good; issue it anew with `sluice grant add`", name)
+			return conflict("the grant %s is revoked, for good; issue it anew with `sluice grant add`", name)
 		}
 		detail, err := change(e, g)
 		e.PutGrant(g)
@@ -121,8 +131,8 @@ func (a *Admin) SetGrant(name string, c GrantChange) (*store.Grant, error) {
 // Rotate gives a grant a new token, and ends the old one.
 func (a *Admin) Rotate(name string) (issued Issued, err error) {
 	issued.Token = identity.NewToken()
-	issued.Grant, err = a.editGrant(name, "grant.rotate", func(_ *store.Edit, g *store.Grant) (string, error) {
-		g.TokenHash = identity.HashToken(issued.Token)
+	issued.Grant, err = a.editGrant(name, "grant.rotate", func(e *store.Edit, g *store.Grant) (string, error) {
+		g.TokenHash, issued.Gateway = identity.HashToken(issued.Token), e.GatewayURL()
 		return "", nil
 	})
 	return issued, err
@@ -152,21 +162,23 @@ func (a *Admin) Grants(ctx context.Context, now time.Time) ([]*store.Grant, erro
 	return sorted(r.Grants), nil
 }
 
-const addressSetting = "gateway_url"
-
-// NoteAddress remembers where the gateway listens, for the configs of later grants.
-func (a *Admin) NoteAddress(url string) error {
-	return a.Store.Edit(a.By, func(e *store.Edit) error {
-		e.Set(addressSetting, url)
-		return nil
-	})
-}
-
-// Address returns what NoteAddress was last told, or "".
-func (a *Admin) Address(ctx context.Context) (string, error) {
+// Grant returns one grant, with its state at now.
+func (a *Admin) Grant(ctx context.Context, name string, now time.Time) (*store.Grant, error) {
 	r, err := a.Store.Registry(ctx)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	return r.Settings[addressSetting], nil
+	g, err := find("grant", name, r.Grants)
+	if err == nil {
+		g.State = g.StateAt(now)
+	}
+	return g, err
+}
+
+// NoteAddress remembers where the gateway is reached, for later configs and links.
+func (a *Admin) NoteAddress(url string) error {
+	return a.Store.Edit(a.By, func(e *store.Edit) error {
+		e.SetGatewayURL(url)
+		return nil
+	})
 }

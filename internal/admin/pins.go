@@ -3,12 +3,14 @@ package admin
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/rogpeppe/go-internal/diff"
 
+	"github.com/sluice/sluice/internal/policy"
 	"github.com/sluice/sluice/internal/risk"
 	"github.com/sluice/sluice/internal/store"
 	"github.com/sluice/sluice/internal/visible"
@@ -22,7 +24,8 @@ type ToolChange struct {
 	Was      risk.Category `json:"was,omitzero"`
 	Category risk.Category `json:"category"`
 	Flags    []risk.Flag   `json:"flags,omitempty"`
-	Diff     string        `json:"diff"` // unified, with hidden characters escaped
+	Diff     string        `json:"diff"`   // unified, with hidden characters escaped
+	Digest   string        `json:"digest"` // names exactly this change
 
 	pin *store.Pin
 }
@@ -60,6 +63,7 @@ func (a *Admin) ToolChanges(ctx context.Context, server string, tools ...string)
 func changeOf(pin *store.Pin) ToolChange {
 	now := cmp.Or(pin.Offered, pin.Sighting)
 	c := ToolChange{Tool: pin.Tool, New: pin.Late, Category: now.Category, Flags: risk.Assess(risk.ToolOf(wire.Value(now.Definition))).Flags, pin: pin}
+	c.Digest = policy.DigestOf(fmt.Appendf(nil, "%q %q %q", pin.Tool, pin.Definition, pin.Offered.Definition))
 	var before []byte
 	if !pin.Late {
 		c.Was, before = pin.Category, readable(pin.Definition)
@@ -77,11 +81,30 @@ func readable(definition string) []byte {
 	return []byte(visible.JSON(string(text)) + "\n")
 }
 
-// AcceptTools pins the changes that were shown, and no later ones.
-func (a *Admin) AcceptTools(server string, shown []ToolChange) error {
-	pins := make([]*store.Pin, len(shown))
-	for i, c := range shown {
-		pins[i] = c.pin
+// AcceptTools pins the changes that were shown, named by their digests, and no later ones.
+func (a *Admin) AcceptTools(ctx context.Context, server string, shown []string) (accepted []ToolChange, err error) {
+	changes, err := a.ToolChanges(ctx, server)
+	if err != nil {
+		return nil, err
+	} else if len(shown) == 0 {
+		return nil, invalid("digests", "name the changes to accept")
 	}
-	return a.Store.Edit(a.By, func(e *store.Edit) error { return e.Accept(server, pins) })
+	unfound := map[string]bool{}
+	for _, digest := range shown {
+		unfound[digest] = true
+	}
+	var pins []*store.Pin
+	for _, c := range changes {
+		if unfound[c.Digest] {
+			delete(unfound, c.Digest)
+			accepted, pins = append(accepted, c), append(pins, c.pin)
+		}
+	}
+	if err = store.ErrPinsMoved; len(unfound) == 0 {
+		err = a.Store.Edit(a.By, func(e *store.Edit) error { return e.Accept(server, pins) })
+	}
+	if errors.Is(err, store.ErrPinsMoved) {
+		return nil, ConflictError{err}
+	}
+	return accepted, err
 }

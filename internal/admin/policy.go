@@ -2,10 +2,14 @@ package admin
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
+	"github.com/sluice/sluice/internal/draft"
 	"github.com/sluice/sluice/internal/policy"
+	"github.com/sluice/sluice/internal/rewrite"
 	"github.com/sluice/sluice/internal/store"
 )
 
@@ -15,66 +19,120 @@ type PolicyInfo struct {
 	Grants []string `json:"grants"`
 }
 
-// A Document is a policy's text, and what to call it in errors.
+// NoPolicy is the base of a policy that must not exist yet.
+const NoPolicy = "none"
+
+// A Document is a policy's next text.
 type Document struct {
-	File     string
+	File     string // what to call it in errors
 	Text     []byte
 	MaxBytes int
+	Base     string // the digest of the text that was edited, or NoPolicy; empty overwrites any
+	Retyped  bool   // Text is UTF-8, and takes the encoding and line ends of what it replaces
+	Note     string
 }
 
 // A Saved is the outcome of storing a policy.
 type Saved struct {
 	store.PolicyVersion
-	Changed  bool             `json:"changed"` // false if that text was in force already
-	Warnings []policy.Problem `json:"-"`
+	Digest   string   `json:"digest"`
+	Changed  bool     `json:"changed"` // false if that text was in force already
+	Warnings []string `json:"warnings,omitempty"`
 }
 
-// SetPolicy makes a document a policy's next version, if it loads.
+// ErrStale refuses an edit of a text that is no longer the policy's.
+var ErrStale = errors.New("somebody else has changed the policy since this edit began, so nothing was saved; start from the present text")
+
+// SetPolicy makes a document the next version of a stored policy or of a guard's file, if it loads.
 func (a *Admin) SetPolicy(ctx context.Context, name string, d Document) (Saved, error) {
-	if err := checkName("policy", name); err != nil {
-		return Saved{}, err
-	}
-	return a.savePolicy(ctx, name, d, "policy.set", "")
+	return a.savePolicy(ctx, name, d, "policy.set")
 }
 
-func (a *Admin) savePolicy(ctx context.Context, name string, d Document, what, note string) (saved Saved, err error) {
-	p, err := policy.Load(d.File, d.Text, d.MaxBytes)
+func (a *Admin) savePolicy(ctx context.Context, name string, d Document, what string) (saved Saved, err error) {
+	now, err := a.SourceOrNew(ctx, name)
 	if err != nil {
 		return saved, err
 	}
-	saved.Warnings = p.Warnings
+	if d.Retyped {
+		d.Text = draft.Encode(string(d.Text), now.saved)
+	}
+	p, err := policy.Load(cmp.Or(d.File, now.Label()), d.Text, cmp.Or(d.MaxBytes, policy.MaxBytes))
+	if err != nil {
+		return saved, err
+	}
+	saved.Digest, saved.Warnings = p.Digest, words(p.Warnings)
 	err = a.Store.Edit(a.By, func(e *store.Edit) error {
-		saved.PolicyVersion = e.Policies[name]
-		current, err := a.Store.PolicyText(ctx, name, saved.Version)
-		if saved.Changed = !bytes.Equal(current, d.Text); saved.Changed {
-			saved.PolicyVersion = e.AddPolicy(name, note, d.Text)
-			e.Log(what, name, fmt.Sprintf("version %d, digest %s", saved.Version, p.Digest))
+		current, err := a.recorded(ctx, e, now, &saved.PolicyVersion)
+		if saved.Changed = !bytes.Equal(current, d.Text); err != nil || !saved.Changed {
+			return err
+		}
+		switch {
+		case d.Base == NoPolicy && current != nil:
+			return taken("the policy %s exists; edit it, or choose another name", name)
+		case d.Base != "" && d.Base != NoPolicy && d.Base != policy.DigestOf(current):
+			return ConflictError{ErrStale}
+		}
+		saved.PolicyVersion = e.AddPolicy(name, d.Note, d.Text)
+		e.Log(what, now.Label(), fmt.Sprintf("version %d, digest %s", saved.Version, p.Digest))
+		if now.Path == "" {
+			return nil
+		}
+		if err = rewrite.File(now.Path, current, d.Text); errors.Is(err, rewrite.ErrChanged) {
+			return ConflictError{ErrStale}
 		}
 		return err
 	})
 	return saved, err
 }
 
+// recorded returns a policy's present text, and sets its version. What a person
+// has put in a file by hand becomes a version here, so that it can come back.
+func (a *Admin) recorded(ctx context.Context, e *store.Edit, s *Source, version *store.PolicyVersion) ([]byte, error) {
+	versions, err := a.Store.PolicyHistory(ctx, s.Name)
+	var text []byte
+	if err == nil && len(versions) > 0 {
+		*version = versions[len(versions)-1]
+		text, err = a.Store.PolicyText(ctx, s.Name, version.Version)
+	}
+	if err != nil || s.Path == "" {
+		return text, err
+	}
+	onDisk, err := readPolicyFile(s.Path)
+	if err == nil && !bytes.Equal(onDisk, text) {
+		e.As("the file")
+		*version = e.AddPolicy(s.Name, "as it was found", onDisk)
+		e.As(a.By)
+	}
+	return onDisk, err
+}
+
+func words(problems []policy.Problem) (lines []string) {
+	for _, p := range problems {
+		lines = append(lines, p.String())
+	}
+	return lines
+}
+
 // RollBack makes an earlier version's text the next version. With 0 it takes the one before the last.
-func (a *Admin) RollBack(ctx context.Context, name string, version int64) (Saved, error) {
+func (a *Admin) RollBack(ctx context.Context, name string, version int64, base string) (Saved, error) {
 	if version == 0 {
-		current, _, err := a.Policy(ctx, name, 0)
+		versions, err := a.History(ctx, name)
 		if err != nil {
 			return Saved{}, err
 		}
-		if version = current.Version - 1; version == 0 {
-			return Saved{}, fmt.Errorf("the policy %s has only one version", name)
+		if version = int64(len(versions)) - 1; version < 1 {
+			return Saved{}, conflict("the policy %s has only one version", name)
 		}
 	}
-	_, text, err := a.Policy(ctx, name, version)
+	old, err := a.Version(ctx, name, version)
 	if err != nil {
 		return Saved{}, err
 	}
-	d := Document{fmt.Sprint(name, "@", version), text, policy.MaxStoredBytes}
-	return a.savePolicy(ctx, name, d, "policy.rollback", fmt.Sprint("the text of version ", version))
+	d := Document{File: fmt.Sprint(name, "@", version), Text: old.saved, MaxBytes: policy.MaxStoredBytes, Base: base, Note: fmt.Sprint("the text of version ", version)}
+	return a.savePolicy(ctx, name, d, "policy.rollback")
 }
 
-// Policies returns the policies in force, by name.
+// Policies returns the stored policies, by name.
 func (a *Admin) Policies(ctx context.Context) ([]PolicyInfo, error) {
 	r, err := a.Store.Registry(ctx)
 	if err != nil {
@@ -87,31 +145,24 @@ func (a *Admin) Policies(ctx context.Context) ([]PolicyInfo, error) {
 	return infos, nil
 }
 
-// History returns a policy's versions, oldest first.
+// History returns a policy's versions, oldest first. Those of a file begin with its first edit through Sluice.
 func (a *Admin) History(ctx context.Context, name string) ([]store.PolicyVersion, error) {
-	r, err := a.Store.Registry(ctx)
-	if err == nil {
-		_, err = find("policy", name, r.Policies)
+	versions, err := a.Store.PolicyHistory(ctx, name)
+	if err == nil && len(versions) == 0 {
+		_, err = a.Source(ctx, name)
 	}
+	return versions, err
+}
+
+// Version returns one version of a policy.
+func (a *Admin) Version(ctx context.Context, name string, version int64) (*Source, error) {
+	versions, err := a.History(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	return a.Store.PolicyHistory(ctx, name)
-}
-
-// Policy returns a version and its text. With 0 it is the one in force.
-func (a *Admin) Policy(ctx context.Context, name string, version int64) (store.PolicyVersion, []byte, error) {
-	versions, err := a.History(ctx, name)
-	if err != nil {
-		return store.PolicyVersion{}, nil, err
-	}
-	last := int64(len(versions))
-	if version == 0 {
-		version = last
-	}
-	if version < 1 || version > last {
-		return store.PolicyVersion{}, nil, &NotFoundError{"version", fmt.Sprint(name, "@", version), fmt.Sprint("the versions are 1 to ", last)}
+	if last := int64(len(versions)); version < 1 || version > last {
+		return nil, &NotFoundError{"version", fmt.Sprint(name, "@", version), fmt.Sprint("the versions are 1 to ", last)}
 	}
 	text, err := a.Store.PolicyText(ctx, name, version)
-	return versions[version-1], text, err
+	return newSource(versions[version-1], text), err
 }

@@ -25,6 +25,7 @@ type ServerInfo struct {
 	ServerSettings
 	Grants  []string  `json:"grants"`
 	Updated time.Time `json:"updated"`
+	Warning string    `json:"warning,omitzero"` // about the change just made
 }
 
 // AddServer registers a server, reachable or not.
@@ -34,20 +35,20 @@ func (a *Admin) AddServer(name string, settings ServerSettings) error {
 	}
 	return a.Store.Edit(a.By, func(e *store.Edit) error {
 		if _, exists := e.Servers[name]; exists {
-			return fmt.Errorf("the server %s exists; change it with `sluice server set`", name)
+			return taken("the server %s exists; change it with `sluice server set`", name)
 		}
 		key, err := identity.LoadKey(a.Store.Dir(), e.Registry)
 		if err != nil {
 			return err
 		}
 		e.Log("server.add", name, changedParts(ServerSettings{}, settings))
-		return putServer(e, key, name, settings)
+		return a.putServer(e, key, name, settings)
 	})
 }
 
 // SetServer changes a server in place. Its grants, their tokens and their counts stay.
-func (a *Admin) SetServer(name string, change func(*ServerSettings) error) error {
-	return a.Store.Edit(a.By, func(e *store.Edit) error {
+func (a *Admin) SetServer(name string, change ServerChange) (warning string, err error) {
+	err = a.Store.Edit(a.By, func(e *store.Edit) error {
 		server, err := find("server", name, e.Servers)
 		if err != nil {
 			return err
@@ -63,7 +64,7 @@ func (a *Admin) SetServer(name string, change func(*ServerSettings) error) error
 			}
 			versions[i].Shared = server.Shared
 		}
-		if err := change(&versions[1]); err != nil {
+		if warning, err = change.Apply(&versions[1]); err != nil {
 			return err
 		}
 		parts := changedParts(versions[0], versions[1])
@@ -71,16 +72,24 @@ func (a *Admin) SetServer(name string, change func(*ServerSettings) error) error
 			return nil // its sessions go on
 		}
 		e.Log("server.set", name, parts)
-		return putServer(e, key, name, versions[1])
+		return a.putServer(e, key, name, versions[1])
 	})
+	return warning, err
 }
 
-func putServer(e *store.Edit, key *identity.Key, name string, settings ServerSettings) error {
+// ErrNoCommands refuses any change to a command: a variable or a folder can run code as well as a word of it.
+var ErrNoCommands = errors.New("a command runs code on the gateway's host, so over HTTP it can be added or changed only if `sluice serve` has --allow-commands; " +
+	"or use `sluice server` on that host")
+
+func (a *Admin) putServer(e *store.Edit, key *identity.Key, name string, settings ServerSettings) error {
+	if a.NoCommands && len(settings.Command) > 0 {
+		return &FieldError{"command", ErrNoCommands}
+	}
 	if err := settings.Check(); err != nil {
 		return err
 	}
 	if settings.Shared && settings.URL != "" {
-		return errors.New("--shared is for a server that is a command")
+		return invalid("shared", "--shared is for a server that is a command")
 	}
 	sealed, err := key.SealTarget(e, name, settings.Target)
 	e.PutServer(store.Server{Name: name, Target: sealed, Shared: settings.Shared})
@@ -155,7 +164,7 @@ func (a *Admin) Servers(ctx context.Context, names ...string) ([]ServerInfo, err
 			return nil, err
 		}
 		grants := grantsWhere(r, func(server, _ string) bool { return server == s.Name })
-		infos[i] = ServerInfo{s.Name, ServerSettings{target.Masked(), s.Shared}, grants, s.Updated}
+		infos[i] = ServerInfo{s.Name, ServerSettings{target.Masked(), s.Shared}, grants, s.Updated, ""}
 	}
 	return infos, nil
 }

@@ -26,12 +26,12 @@ func (a *Admin) AddWebhook(name string, hook notice.Webhook) (WebhookInfo, error
 		hook.Secret = notice.NewSecret()
 		info.Secret = hook.Secret
 	}
-	if err := cmp.Or(checkName("webhook", name), hook.Check()); err != nil {
+	if err := cmp.Or(checkName("webhook", name), blame("url", hook.Check())); err != nil {
 		return info, err
 	}
 	return info, a.Store.Edit(a.By, func(e *store.Edit) error {
 		if _, exists := e.Webhooks[name]; exists {
-			return fmt.Errorf("the webhook %s exists; to change it, first use `sluice webhook remove`", name)
+			return taken("the webhook %s exists; to change it, first use `sluice webhook remove`", name)
 		}
 		key, err := identity.LoadKey(a.Store.Dir(), e.Registry)
 		if err != nil {
@@ -93,7 +93,7 @@ func (a *Admin) TestWebhook(ctx context.Context, name string) error {
 		return err
 	}
 	if err := hook.Post(ctx, notice.Test(time.Now().UTC())); err != nil {
-		return fmt.Errorf("the webhook %s at %s failed: %w", name, hook.Origin(), err)
+		return UpstreamError{fmt.Errorf("the webhook %s at %s failed: %w", name, hook.Origin(), err)}
 	}
 	return nil
 }

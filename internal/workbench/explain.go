@@ -3,7 +3,8 @@ package workbench
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -44,34 +45,29 @@ func Explain(p *policy.Policy, r Request) *Explanation {
 	return explanationOf(wordCall(r.Subject, r.Arguments), ruling, steps, nil)
 }
 
-// FindCall returns the logged call with the given id.
-func FindCall(ctx context.Context, s *store.Store, id int64) (store.Call, error) {
-	for call, err := range s.Calls(ctx, store.Filter{After: id - 1}) {
-		if err != nil || call.ID == id {
-			return call, err
-		} else if call.ID > id {
-			break
-		}
-	}
-	return store.Call{}, fmt.Errorf("the log has no call with the id %d; `sluice log --json` and `sluice policy replay` show ids", id)
-}
-
-// ExplainLogged judges a logged call again. It first replays the earlier calls
-// to the same server, for their counts, marks and repeats.
-func ExplainLogged(ctx context.Context, s *store.Store, p *policy.Policy, call *store.Call) (*Explanation, error) {
+// ExplainLogged judges a logged call again. With history it first replays the
+// earlier calls to the same server, for their counts, marks and repeats.
+// Without, the log's own ruling stands where p is the policy that gave it.
+func ExplainLogged(ctx context.Context, s *store.Store, p *policy.Policy, call *store.Call, history bool) (*Explanation, error) {
 	r := newReplayer(p)
 	if err := r.loadPins(ctx, s, call.Server); err != nil {
 		return nil, err
 	}
-	for earlier, err := range s.Calls(ctx, store.Filter{Server: call.Server}) {
-		if err != nil {
-			return nil, err
-		} else if earlier.ID >= call.ID {
-			break
+	if history {
+		for earlier, err := range s.Calls(ctx, store.Filter{Server: call.Server, Before: call.ID}) {
+			if err != nil {
+				return nil, err
+			}
+			r.judge(&earlier, false)
 		}
-		r.judge(&earlier, false)
 	}
 	ruling := r.judge(call, true)
+	if !history && call.Policy == p.Digest {
+		ruling = loggedRuling(call)
+		r.steps = slices.DeleteFunc(r.steps, func(step policy.Step) bool { // they were judged with no marks and no repeats
+			return step.Kind == "max_repeats" || slices.ContainsFunc(step.Seen, func(seen policy.Seen) bool { return strings.HasPrefix(seen.Path, "marks.") })
+		})
+	}
 	var partial *store.Call
 	if isPartial(call) {
 		partial = call

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -21,6 +22,8 @@ type ReplayOptions struct {
 	Filter store.Filter
 	// Governs, if set, also picks the calls that are simulated.
 	Governs func(server, grant string) bool
+	// Calls, if set, stands in for the whole log. It yields the oldest first.
+	Calls iter.Seq2[store.Call, error]
 	// Progress, if set, hears now and then how many records have been read.
 	Progress func(read int)
 }
@@ -74,7 +77,10 @@ func Replay(ctx context.Context, s *store.Store, p *policy.Policy, o ReplayOptio
 			unseen.unmarked[c.Subject] = c.Time
 		}
 	}
-	for call, err := range s.Calls(ctx, store.Filter{Server: o.Filter.Server, Grant: o.Filter.Grant}) {
+	if o.Calls == nil {
+		o.Calls = s.Calls(ctx, store.Filter{Server: o.Filter.Server, Grant: o.Filter.Grant})
+	}
+	for call, err := range o.Calls {
 		if err == nil {
 			err = r.loadPins(ctx, s, call.Server)
 		}
@@ -91,7 +97,7 @@ func Replay(ctx context.Context, s *store.Store, p *policy.Policy, o ReplayOptio
 		if ruling.Verdict != call.Verdict && ruling.Verdict != CannotTell {
 			ruling = unseen.doubt(&call, r.steps, call.Policy == p.Digest, ruling)
 		}
-		if call.Time.Before(o.Filter.Since) || cmp.Or(o.Filter.Tool, call.Tool) != call.Tool || cmp.Or(o.Filter.Verdict, call.Verdict) != call.Verdict {
+		if call.Time.Before(o.Filter.Since) || !o.Filter.Until.IsZero() && !call.Time.Before(o.Filter.Until) || cmp.Or(o.Filter.Tool, call.Tool) != call.Tool || cmp.Or(o.Filter.Verdict, call.Verdict) != call.Verdict {
 			continue
 		}
 		if report.Calls += max(call.Count, 1); ruling.Verdict == call.Verdict {

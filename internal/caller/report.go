@@ -1,0 +1,54 @@
+package caller
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/sluice/sluice/internal/gate"
+	"github.com/sluice/sluice/internal/policy"
+	"github.com/sluice/sluice/internal/wire"
+)
+
+// A Report is one call as `call` shows it. It has a Result or an Error.
+type Report struct {
+	Tool string `json:"tool"`
+	gate.Decision
+	Position string         `json:"position,omitzero"`
+	Result   jsontext.Value `json:"result,omitzero"`
+	Error    string         `json:"error,omitzero"`
+}
+
+// String is a line for the verdict, and under it the result.
+func (r Report) String() string {
+	text := fmt.Sprintf("%s  %s  %s", cmp.Or(string(r.Verdict), "failed"), r.Tool, r.Rule)
+	if r.Position != "" {
+		text += "  (" + r.Position + ")"
+	}
+	if r.Shadow {
+		text += "  (shadow: it was forwarded)"
+	}
+	var parts []string
+	result := wire.Value(r.Result)
+	for item := range result.Peek("content").Elements() {
+		if kind := item.Peek("type").Text(); kind == "text" {
+			parts = append(parts, item.Peek("text").Text())
+		} else {
+			parts = append(parts, fmt.Sprintf("[%s, %d bytes; --json shows it]", kind, len(item)))
+		}
+	}
+	if structured := result.Peek("structuredContent"); len(parts) == 0 && structured != nil {
+		parts = append(parts, string(structured))
+	}
+	if r.Error != "" {
+		parts = append(parts, "error: "+r.Error)
+	} else if r.Verdict == policy.Allowed && result.Peek("isError").True() {
+		parts = append([]string{"the tool reports an error:"}, parts...)
+	}
+	for _, part := range parts {
+		text += "\n  " + strings.ReplaceAll(strings.TrimRight(part, "\n"), "\n", "\n  ")
+	}
+	return text + "\n"
+}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sluice/sluice/internal/api"
 	"github.com/sluice/sluice/internal/transport"
 	"github.com/sluice/sluice/internal/wire"
 )
@@ -19,6 +20,7 @@ import (
 type door struct {
 	loopback       bool
 	hosts, origins []string
+	public         string // the gateway's own origin, if it was told
 	certificate    *x509.Certificate
 	bodyTimeout    time.Duration
 }
@@ -29,6 +31,9 @@ func hostname(hostPort string) string {
 
 func newDoor(options Options, loopback bool) (*door, error) {
 	d := &door{loopback: loopback, bodyTimeout: options.BodyTimeout}
+	if u, err := url.Parse(strings.ToLower(options.PublicURL)); err == nil && u.Host != "" {
+		d.public, d.hosts = u.Scheme+"://"+u.Host, []string{hostname(u.Host)}
+	}
 	for _, host := range append([]string{options.Address}, options.Hosts...) {
 		if strings.ContainsAny(host, "/*") {
 			return nil, fmt.Errorf("%q is not a host; give a name such as mcp.example.com", host)
@@ -67,16 +72,22 @@ func (d *door) guard(next http.Handler) http.Handler {
 		switch {
 		case r.URL.Path == "/healthz" || r.URL.Path == "/readyz": // a platform asks under any name
 		case !d.knowsHost(r.Host):
-			forbid(w, "the gateway does not answer to this Host; its operator can add it with --allow-host")
+			forbid(w, r, "the gateway does not answer to this Host; its operator can add it with --allow-host")
 			return
-		case r.Header["Origin"] != nil && !listed && !localOrigin(origin):
-			forbid(w, "the gateway does not serve this Origin; its operator can add it with --allow-origin")
+		case r.Header["Origin"] != nil && !listed && !localOrigin(origin) && !d.ownOrigin(origin, r):
+			forbid(w, r, "the gateway does not serve this Origin; its operator can add it with --allow-origin")
 			return
 		case listed && allowCrossOrigin(w, r):
 			return
 		}
 		next.ServeHTTP(w, r)
 	})
+}
+
+// ownOrigin knows the console's own pages, also where a proxy has changed the Host.
+func (d *door) ownOrigin(origin string, r *http.Request) bool {
+	_, host, _ := strings.Cut(origin, "://")
+	return origin != "" && origin == d.public || strings.EqualFold(host, r.Host)
 }
 
 func localOrigin(origin string) bool {
@@ -91,13 +102,17 @@ func allowCrossOrigin(w http.ResponseWriter, r *http.Request) (preflight bool) {
 	header.Set("Access-Control-Expose-Headers", "Mcp-Session-Id, WWW-Authenticate")
 	header.Set("Vary", "Origin")
 	if r.Method == http.MethodOptions {
-		header.Set("Access-Control-Allow-Methods", "GET, POST, DELETE")
+		header.Set("Access-Control-Allow-Methods", "GET, POST, PUT, PATCH, DELETE")
 		header.Set("Access-Control-Allow-Headers", r.Header.Get("Access-Control-Request-Headers"))
 		w.WriteHeader(http.StatusNoContent)
 	}
 	return r.Method == http.MethodOptions
 }
 
-func forbid(w http.ResponseWriter, reason string) {
+func forbid(w http.ResponseWriter, r *http.Request, reason string) {
+	if strings.HasPrefix(r.URL.Path, "/api/") {
+		api.Refuse(w, http.StatusForbidden, reason)
+		return
+	}
 	transport.Refuse(w, http.StatusForbidden, "", &wire.Error{Code: wire.CodeDenied, Message: reason})
 }

@@ -18,8 +18,9 @@ type Options struct {
 	TLSCert, TLSKey string // files
 	BehindProxy     bool   // a proxy ends TLS, so clear text may use a public address
 
-	Hosts   []string // names that it is reached by, besides its own
-	Origins []string // of web pages that may use it, besides local ones
+	PublicURL string   // what callers use, if it is not the address
+	Hosts     []string // names that it is reached by, besides its own
+	Origins   []string // of web pages that may use it, besides local ones
 
 	HeaderTimeout, BodyTimeout time.Duration
 	Logger                     *slog.Logger

@@ -4,19 +4,22 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 
 	"github.com/sluice/sluice/internal/hub"
+	"github.com/sluice/sluice/internal/identity"
 	"github.com/sluice/sluice/internal/transport"
 	"github.com/sluice/sluice/internal/wire"
 )
 
 // Routes returns the routes of serve.
-func Routes(h *hub.Hub) http.Handler {
+func Routes(h *hub.Hub, adminAPI, console http.Handler) http.Handler {
 	mux := probes(h.Ready)
+	mux.Handle("/api/", adminAPI)
+	mux.Handle("/mcp/", http.NotFoundHandler())
+	mux.Handle("/", console)
 	proxy := func(old bool) http.HandlerFunc {
 		return func(w http.ResponseWriter, r *http.Request) {
-			endpoint, caller, err := h.Enter(r.Context(), bearerToken(r), r.PathValue("server"))
+			endpoint, caller, err := h.Enter(r.Context(), identity.Bearer(r), r.PathValue("server"))
 			if err != nil {
 				turnAway(w, r, err)
 				return
@@ -58,20 +61,12 @@ func probes(ready func() error) *http.ServeMux {
 	return mux
 }
 
-func bearerToken(r *http.Request) string {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		return ""
-	}
-	return strings.TrimSpace(token)
-}
-
 func turnAway(w http.ResponseWriter, r *http.Request, err error) {
 	status, code := http.StatusServiceUnavailable, wire.CodeServerGone
 	switch {
 	case errors.Is(err, hub.ErrUnauthorized):
 		challenge := `Bearer realm="sluice"`
-		if bearerToken(r) != "" {
+		if identity.Bearer(r) != "" {
 			challenge += `, error="invalid_token"`
 		}
 		w.Header().Set("WWW-Authenticate", challenge)

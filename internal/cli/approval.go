@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/internal/admin"
+	"github.com/sluice/sluice/internal/api"
 	"github.com/sluice/sluice/internal/gate"
 	"github.com/sluice/sluice/internal/store"
 	"github.com/sluice/sluice/internal/visible"
@@ -21,24 +22,16 @@ func (a *app) approvalCommand() *cobra.Command {
 	var all, yes bool
 	var reason string
 	listing := a.operate(&cobra.Command{Use: "list", Short: "List the calls that wait for approval", Args: cobra.NoArgs}, func(o *operation) error {
-		requests, err := o.Requests(o.ctx, all)
-		if err != nil {
-			return err
-		}
-		return list(o, requests, "ID STATE ASKED SERVER GRANT CALL", func(r *admin.Request) []string {
+		return list(o, api.ListApprovals, api.ApprovalQuery{All: all}, "ID STATE ASKED SERVER GRANT CALL", func(r *admin.Request) []string {
 			return []string{r.ID.String(), string(r.State), localTime(r.Created), r.Server, r.Grant, shorten(r.Tool+" "+string(r.Arguments), 80)}
 		})
 	})
 	listing.Flags().BoolVar(&all, "all", false, "also those that are answered or have expired")
 	showing := a.operate(&cobra.Command{Use: "show ID", Short: "Show a request's whole call", Args: cobra.ExactArgs(1)}, func(o *operation) error {
-		r, err := o.Request(o.ctx, o.args[0])
-		if err != nil {
-			return err
-		}
-		return show(o, r, describeRequest(r))
+		return act(o, api.GetApproval, lookup(o.args[0]), describeRequest)
 	})
 	approve := a.operate(&cobra.Command{Use: "approve ID", Short: "Show a call, and let it run once", Args: cobra.ExactArgs(1)}, func(o *operation) error {
-		r, err := o.Request(o.ctx, o.args[0])
+		r, err := api.GetApproval.Call(o.ctx, o.conn, lookup(o.args[0]))
 		if err == nil {
 			err = r.Approvable()
 		}
@@ -50,23 +43,25 @@ func (a *app) approvalCommand() *cobra.Command {
 				return err
 			}
 		}
-		return answer(o, true, reason)
+		return act(o, api.Approve, answerTo(o.args[0], reason), describeAnswer)
 	})
 	approve.Flags().StringVar(&reason, "reason", "", "why, as `TEXT` for the log")
 	approve.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
-	deny := a.operate(&cobra.Command{Use: "deny ID", Short: "Refuse a call", Args: cobra.ExactArgs(1)}, func(o *operation) error { return answer(o, false, reason) })
+	deny := a.operate(&cobra.Command{Use: "deny ID", Short: "Refuse a call", Args: cobra.ExactArgs(1)}, func(o *operation) error {
+		return act(o, api.Deny, answerTo(o.args[0], reason), describeAnswer)
+	})
 	deny.Flags().StringVar(&reason, "reason", "", "why, as `TEXT` for the agent and the log")
 	deny.Flags().BoolP("yes", "y", false, "") // a script may pass the same flags to both
 	deny.Flags().Lookup("yes").Hidden = true
 	return group("approval", "Answer the calls that wait for a person", listing, showing, approve, deny, a.watchCommand())
 }
 
-func answer(o *operation, approve bool, reason string) error {
-	approval, err := o.Answer(o.args[0], approve, reason)
-	if err != nil {
-		return err
-	}
-	return show(o, approval, describeAnswer(approval))
+func lookup(id string) api.ApprovalLookup {
+	return api.ApprovalLookup{ApprovalPath: api.ApprovalPath{ID: id}}
+}
+
+func answerTo(id, reason string) api.Answer {
+	return api.Answer{ApprovalPath: api.ApprovalPath{ID: id}, Reason: reason}
 }
 
 func describeAnswer(a *store.Approval) string {

@@ -13,12 +13,14 @@ import (
 	"golang.org/x/term"
 
 	"github.com/sluice/sluice/internal/admin"
+	"github.com/sluice/sluice/internal/api"
 	"github.com/sluice/sluice/internal/store"
 	"github.com/sluice/sluice/internal/visible"
 )
 
 const (
-	inboxPoll = 100 * time.Millisecond
+	inboxPoll  = 100 * time.Millisecond
+	remotePoll = 500 * time.Millisecond
 	// Keys that come before a call has been on the screen for this long were meant for another.
 	readingTime = 500 * time.Millisecond
 )
@@ -30,6 +32,7 @@ type inbox struct {
 	*operation
 	keys    chan byte // closed at the end of input
 	skipped map[store.ApprovalID]bool
+	poll    time.Duration
 }
 
 func (a *app) watchCommand() *cobra.Command {
@@ -47,7 +50,10 @@ func (a *app) watchCommand() *cobra.Command {
 			return err
 		}
 		defer term.Restore(int(o.stdin.Fd()), before) //nolint:errcheck // the terminal has gone
-		box := &inbox{o, make(chan byte), map[store.ApprovalID]bool{}}
+		box := &inbox{o, make(chan byte), map[store.ApprovalID]bool{}, inboxPoll}
+		if o.isRemote() {
+			box.poll = remotePoll
+		}
 		go box.readKeys()
 		if err := box.run(); !errors.Is(err, errQuit) {
 			return err
@@ -103,8 +109,8 @@ func (b *inbox) pause(d time.Duration) error {
 
 func (b *inbox) run() error {
 	for idle := false; ; {
-		waiting, err := b.Store.Approvals(b.ctx, false)
-		var next []*store.Approval
+		waiting, err := api.All(b.ctx, b.conn, api.ListApprovals, api.ApprovalQuery{Brevity: api.Brevity{Brief: true}})
+		var next []*admin.Request
 		for _, a := range waiting {
 			if !b.skipped[a.ID] {
 				next = append(next, a)
@@ -120,7 +126,7 @@ func (b *inbox) run() error {
 			if !idle {
 				b.say("Waiting for requests; q quits.\n")
 			}
-			idle, err = true, b.pause(inboxPoll)
+			idle, err = true, b.pause(b.poll)
 		}
 		if err != nil {
 			return err
@@ -129,7 +135,7 @@ func (b *inbox) run() error {
 }
 
 func (b *inbox) present(id store.ApprovalID, more int) error {
-	r, err := b.Request(b.ctx, id.String())
+	r, err := api.GetApproval.Call(b.ctx, b.conn, lookup(id.String()))
 	if err != nil {
 		return err
 	}
@@ -154,7 +160,7 @@ func (b *inbox) present(id store.ApprovalID, more int) error {
 // take waits for a key, or for somebody else to answer first.
 func (b *inbox) take(r *admin.Request) (outcome string, err error) {
 	for {
-		key, err := b.key(time.After(inboxPoll))
+		key, err := b.key(time.After(b.poll))
 		if err != nil {
 			return "", err
 		}
@@ -164,28 +170,30 @@ func (b *inbox) take(r *admin.Request) (outcome string, err error) {
 				b.skipped[r.ID] = true
 				return "Not approved: " + err.Error() + ".", nil //nolint:nilerr // the inbox goes on
 			}
-			return b.answer(r, true, "")
+			return b.answer(r, api.Approve, "")
 		case 'n', 'N':
-			return b.answer(r, false, "")
+			return b.answer(r, api.Deny, "")
 		case 'r', 'R':
 			b.say("\n")
 			reason, err := term.NewTerminal(keyboard{b, b.stdout}, "Reason, for the agent: ").ReadLine()
 			if err != nil && !errors.Is(err, term.ErrPasteIndicator) {
 				return "", errQuit
 			}
-			return b.answer(r, false, shorten(reason, admin.MaxReason-1))
+			return b.answer(r, api.Deny, shorten(reason, admin.MaxReason-1))
 		case 's', 'S':
 			b.skipped[r.ID] = true
 			return "Skipped; it goes on waiting.", nil
 		}
-		if now, _, err := b.Store.Approval(b.ctx, r.ID); err == nil && now != nil && now.State != store.Awaiting {
-			return "", admin.SettledError{Approval: now}
+		glance := lookup(r.ID.String())
+		glance.Brief = true
+		if now, err := api.GetApproval.Call(b.ctx, b.conn, glance); err == nil && now.State != store.Awaiting {
+			return "", admin.SettledError{Approval: &now.Approval}
 		}
 	}
 }
 
-func (b *inbox) answer(r *admin.Request, approve bool, reason string) (string, error) {
-	approval, err := b.Answer(r.ID.String(), approve, reason)
+func (b *inbox) answer(r *admin.Request, route *api.Route[api.Answer, *store.Approval], reason string) (string, error) {
+	approval, err := route.Call(b.ctx, b.conn, answerTo(r.ID.String(), reason))
 	if err != nil {
 		return "", err
 	}

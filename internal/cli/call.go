@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
+	"github.com/sluice/sluice/internal/caller"
 	"github.com/sluice/sluice/internal/gate"
 	"github.com/sluice/sluice/internal/policy"
 	"github.com/sluice/sluice/internal/visible"
@@ -22,15 +23,6 @@ type callOptions struct {
 	repeat   int
 	asJSON   bool
 	revision string
-}
-
-// A callReport is one call as `call` shows it. It has a Result or an Error.
-type callReport struct {
-	Tool string `json:"tool"`
-	gate.Decision
-	Position string         `json:"position,omitzero"`
-	Result   jsontext.Value `json:"result,omitzero"`
-	Error    string         `json:"error,omitzero"`
 }
 
 func (a *app) callCommand() *cobra.Command {
@@ -63,7 +55,7 @@ func (o *callOptions) run(cmd *cobra.Command, args []string) error {
 	}
 	arguments, err := parseArguments(words[1:])
 	if err == nil {
-		err = checkRevision(o.revision)
+		err = caller.CheckRevision(o.revision)
 	}
 	if err != nil {
 		return usageError{err}
@@ -78,22 +70,22 @@ func (o *callOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	c := &caller{dial: dial}
-	o.config.Observe = c.observe
+	c := &caller.Caller{Dial: dial}
+	o.config.Observe = c.Observe
 	return o.withGuard(cmd.Context(), &o.guardOptions, func() error {
-		if err := c.connect(cmd.Context(), gate.New(o.config, p), o.revision); err != nil {
+		if err := c.Connect(cmd.Context(), gate.New(o.config, p), o.revision); err != nil {
 			return err
 		}
 		err := o.callRepeatedly(cmd.Context(), c, words[0], arguments)
-		return cmp.Or(c.close(), err)
+		return cmp.Or(c.Close(), err)
 	})
 }
 
-func (o *callOptions) callRepeatedly(ctx context.Context, c *caller, tool string, arguments wire.Value) error {
-	var reports []callReport
+func (o *callOptions) callRepeatedly(ctx context.Context, c *caller.Caller, tool string, arguments wire.Value) error {
+	var reports []caller.Report
 	var failed error
-	for i := 0; i < o.repeat && ctx.Err() == nil && !c.ended(); i++ {
-		report := c.call(ctx, tool, arguments)
+	for i := 0; i < o.repeat && ctx.Err() == nil && !c.Ended(); i++ {
+		report := c.Call(ctx, tool, arguments)
 		if report.Verdict != policy.Allowed && !report.Shadow || report.Error != "" || wire.Value(report.Result).Peek("isError").True() {
 			failed = errReported
 		}
@@ -107,38 +99,6 @@ func (o *callOptions) callRepeatedly(ctx context.Context, c *caller, tool string
 		return cmp.Or(writeJSON(o.stdout, reports, indented), failed)
 	}
 	return cmp.Or(failed, ctx.Err())
-}
-
-// String is a line for the verdict, and under it the result.
-func (r callReport) String() string {
-	text := fmt.Sprintf("%s  %s  %s", cmp.Or(string(r.Verdict), "failed"), r.Tool, r.Rule)
-	if r.Position != "" {
-		text += "  (" + r.Position + ")"
-	}
-	if r.Shadow {
-		text += "  (shadow: it was forwarded)"
-	}
-	var parts []string
-	result := wire.Value(r.Result)
-	for item := range result.Peek("content").Elements() {
-		if kind := item.Peek("type").Text(); kind == "text" {
-			parts = append(parts, item.Peek("text").Text())
-		} else {
-			parts = append(parts, fmt.Sprintf("[%s, %d bytes; --json shows it]", kind, len(item)))
-		}
-	}
-	if structured := result.Peek("structuredContent"); len(parts) == 0 && structured != nil {
-		parts = append(parts, string(structured))
-	}
-	if r.Error != "" {
-		parts = append(parts, "error: "+r.Error)
-	} else if r.Verdict == policy.Allowed && result.Peek("isError").True() {
-		parts = append([]string{"the tool reports an error:"}, parts...)
-	}
-	for _, part := range parts {
-		text += "\n  " + strings.ReplaceAll(strings.TrimRight(part, "\n"), "\n", "\n  ")
-	}
-	return text + "\n"
 }
 
 // parseArguments makes an object of KEY=TEXT and KEY:=JSON words.

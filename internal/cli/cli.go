@@ -34,6 +34,7 @@ type app struct {
 	logger         *slog.Logger
 
 	stateDir, stateDSN, countersDSN, failMode string
+	gatewayURL, tokenFile                     string
 	logLevel                                  levelFlag
 }
 
@@ -113,7 +114,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(hintAtFlag)
 	root.AddCommand(
 		a.scanCommand(), a.runCommand(), a.callCommand(), a.policyCommand(), a.validateCommand(),
-		a.serveCommand(), a.serverCommand(), a.grantCommand(), a.approvalCommand(), a.webhookCommand(),
+		a.serveCommand(), a.serverCommand(), a.grantCommand(), a.approvalCommand(), a.webhookCommand(), a.userCommand(),
 		a.protectCommand(), a.unprotectCommand(),
 		a.debuggerCommand(), a.demoCommand(), a.doctorCommand(), a.logCommand(), a.statusCommand(), a.versionCommand(),
 	)

@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/internal/admin"
+	"github.com/sluice/sluice/internal/caller"
 	"github.com/sluice/sluice/internal/gate"
 	"github.com/sluice/sluice/internal/identity"
 	"github.com/sluice/sluice/internal/policy"
@@ -38,7 +39,7 @@ type demo struct {
 	env     []string // for the debugger, on top of this process's
 	subject demoSubject
 	admin   *admin.Admin
-	agent   *caller
+	agent   *caller.Caller
 	asked   chan store.ApprovalID
 }
 
@@ -103,7 +104,7 @@ func (d *demo) run(ctx context.Context) (err error) {
 		return err
 	}
 	err = d.debug(ctx)
-	if err = cmp.Or(d.agent.close(), err); err != nil {
+	if err = cmp.Or(d.agent.Close(), err); err != nil {
 		return err
 	}
 	return d.conclude(ctx)
@@ -138,10 +139,10 @@ func (d *demo) connect(ctx context.Context) error {
 	limits := gate.DefaultLimits()
 	limits.Hold = 24 * time.Hour // the reader may take their time
 	target := transport.Target{Command: []string{self, "debugger"}, Dir: d.dir, Env: d.env}
-	d.agent = &caller{dial: transport.Command{Target: target, Limits: limits.Limits, Logger: d.logger, Stderr: d.stderr}.Dial}
+	d.agent = &caller.Caller{Dial: transport.Command{Target: target, Limits: limits.Limits, Logger: d.logger, Stderr: d.stderr}.Dial}
 	d.asked = make(chan store.ApprovalID, 1) // one call asks
-	return d.agent.connect(ctx, gate.New(gate.Config{
-		Server: "debugger", Grant: "agent", Target: target, Store: d.admin.Store, Limits: limits, Logger: d.logger, Observe: d.agent.observe,
+	return d.agent.Connect(ctx, gate.New(gate.Config{
+		Server: "debugger", Grant: "agent", Target: target, Store: d.admin.Store, Limits: limits, Logger: d.logger, Observe: d.agent.Observe,
 		Approvals: gate.Approvals{Keys: &identity.Keeper{Store: d.admin.Store}, Asked: func(a *store.Approval) { d.asked <- a.ID }},
 	}, p), "")
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/sluice/sluice/internal/api"
 	"github.com/sluice/sluice/internal/policy"
 	"github.com/sluice/sluice/internal/store"
 )
@@ -60,7 +61,7 @@ func (d *demo) conclude(ctx context.Context) error {
 		return err
 	}
 	d.say("   ")
-	if err := d.showVerification(found, false); err != nil {
+	if err := d.showVerification(api.Verified{Intact: len(found.Problems) == 0, Verification: found}, false); err != nil {
 		return err
 	}
 	d.say(`

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/sluice/sluice/internal/admin"
+	"github.com/sluice/sluice/internal/caller"
 	"github.com/sluice/sluice/internal/debugger/session"
 	"github.com/sluice/sluice/internal/policy"
 	"github.com/sluice/sluice/internal/store"
@@ -49,19 +50,19 @@ func (d *demo) debug(ctx context.Context) error {
 }
 
 // call takes arguments as `sluice call` does. It fails unless the gate decided, and what it let through worked.
-func (d *demo) call(ctx context.Context, tool string, words ...string) (callReport, error) {
+func (d *demo) call(ctx context.Context, tool string, words ...string) (caller.Report, error) {
 	arguments, err := parseArguments(words)
 	if err != nil {
-		return callReport{}, err
+		return caller.Report{}, err
 	}
-	r := d.agent.call(ctx, tool, arguments)
+	r := d.agent.Call(ctx, tool, arguments)
 	if r.Error != "" || r.Verdict == policy.Allowed && wire.Value(r.Result).Peek("isError").True() {
 		return r, fmt.Errorf("the demo cannot go on with %s:\n%s`sluice doctor` shows the debuggers, and --backend picks another", d.subject.backend, r)
 	}
 	return r, nil
 }
 
-func resultText(r callReport) (text string) {
+func resultText(r caller.Report) (text string) {
 	for item := range wire.Value(r.Result).Peek("content").Elements() {
 		text += item.Peek("text").Text()
 	}
@@ -121,7 +122,7 @@ func (d *demo) runAway(ctx context.Context) error {
 	const calls = 50
 	d.say("\n3. It gets stuck in a loop, and asks for the variables %d times.\n", calls)
 	var runs callRuns
-	var last callReport
+	var last caller.Report
 	for range calls {
 		var err error
 		if last, err = d.call(ctx, "variables"); err != nil {
@@ -135,7 +136,7 @@ func (d *demo) runAway(ctx context.Context) error {
 }
 
 // tell shows what the agent hears of a call that was stopped.
-func (d *demo) tell(r callReport) {
+func (d *demo) tell(r caller.Report) {
 	const width = 72
 	line := ""
 	for word := range strings.FieldsSeq(resultText(r)) {
@@ -161,7 +162,7 @@ func (d *demo) tamper(ctx context.Context) error {
 func (d *demo) tryFix(ctx context.Context) error {
 	const fix = "subtotal - subtotal * percent / 100"
 	d.say("\n5. It wants to try a fix: multiply first. The call waits for a person.\n\n")
-	var r callReport
+	var r caller.Report
 	ended := make(chan error, 1)
 	go func() { // ends with the agent's session, at the latest
 		var err error
@@ -200,7 +201,7 @@ func (d *demo) decide(ctx context.Context, id store.ApprovalID) error {
 	} else if approve = d.confirm(ctx, "   "+question(request)) == nil; ctx.Err() != nil {
 		return ctx.Err()
 	}
-	_, err = d.admin.Answer(id.String(), approve, reason)
+	_, err = d.admin.Answer(ctx, id.String(), approve, reason)
 	if _, expired := errors.AsType[admin.SettledError](err); expired {
 		return nil // the call's result says so
 	}

@@ -114,7 +114,7 @@ func examineWaiting(ctx context.Context, s *store.Store) (found []finding, err e
 	}
 	unaccepted, err := s.PinnedServers(ctx)
 	for _, server := range slices.Sorted(maps.Keys(unaccepted)) {
-		if n := unaccepted[server]; n > 0 {
+		if n := unaccepted[server].Waiting; n > 0 {
 			found = append(found, finding{healthNote, "tools", count(n, "new or changed tool") + " of " + server, "See `sluice server accept " + server + "`."})
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/internal/admin"
+	"github.com/sluice/sluice/internal/api"
 	"github.com/sluice/sluice/internal/gateway"
 	"github.com/sluice/sluice/internal/store"
 )
@@ -28,48 +29,44 @@ func (a *app) grantCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return issue(o, func() (admin.Issued, error) { return o.AddGrant(o.args[0], change) })
+		return issue(o, api.AddGrant, api.NewGrant{Name: o.args[0], GrantChange: change})
 	})
 	set := a.operate(&cobra.Command{
 		Use: "set NAME [SERVER[=POLICY]...]", Short: "Replace a grant's servers, its expiry or its mode, keeping its token and counts", Args: cobra.MinimumNArgs(1),
 	}, func(o *operation) error {
 		change, err := parseGrantChange(o, expires, shadow)
-		if err == nil && change.Servers == nil && change.Expires == nil && change.Shadow == nil {
+		if err == nil && change.Servers == nil && change.Expires == "" && change.Shadow == nil {
 			err = usagef("name the grant's servers, or give --expires or --shadow")
 		}
 		if err != nil {
 			return err
 		}
-		g, err := o.SetGrant(o.args[0], change)
-		return showGrant(o, g, err)
+		return act(o, api.SetGrant, api.GrantPatch{Named: o.named(), GrantChange: change}, describeGrant)
 	})
 	for _, cmd := range []*cobra.Command{add, set} {
 		cmd.Flags().StringVar(&expires, "expires", "", "`WHEN` the token stops working: a duration (8h, 30d), a date, a date and time, or never")
 		cmd.Flags().BoolVar(&shadow, "shadow", false, "stop none of its calls, and log what its policies would have done; --shadow=false ends that")
 	}
-	state := func(use, short string, state store.GrantState) *cobra.Command {
+	state := func(use, short string, route *api.Route[api.Named, *store.Grant]) *cobra.Command {
 		return a.operate(&cobra.Command{Use: use, Short: short, Args: cobra.ExactArgs(1)}, func(o *operation) error {
-			g, err := o.SetState(o.args[0], state)
-			return showGrant(o, g, err)
+			return act(o, route, o.named(), describeGrant)
 		})
 	}
 	return group("grant", "Give each caller of serve a token", add, set,
 		a.operate(&cobra.Command{Use: "list", Short: "List the grants", Args: cobra.NoArgs}, listGrants),
 		a.operate(&cobra.Command{Use: "rotate NAME", Short: "Give a grant a new token, and end the old one", Args: cobra.ExactArgs(1)},
-			func(o *operation) error { return issue(o, func() (admin.Issued, error) { return o.Rotate(o.args[0]) }) }),
+			func(o *operation) error { return issue(o, api.RotateGrant, o.named()) }),
 		a.operate(&cobra.Command{Use: "unmark NAME [MARK...]", Short: "Clear a grant's marks; NAME may be one of `sluice run`", Args: cobra.MinimumNArgs(1)}, unmark),
-		state("revoke NAME", "End a grant for good, at once", store.Revoked),
-		state("pause NAME", "Refuse a grant's requests until it is resumed", store.Paused),
-		state("resume NAME", "Let a paused grant in again", store.Active),
+		state("revoke NAME", "End a grant for good, at once", api.RevokeGrant),
+		state("pause NAME", "Refuse a grant's requests until it is resumed", api.PauseGrant),
+		state("resume NAME", "Let a paused grant in again", api.ResumeGrant),
 	)
 }
 
 func unmark(o *operation) error {
-	cleared, err := o.Unmark(o.ctx, o.args[0], o.args[1:]...)
-	if err != nil {
-		return err
-	}
-	return show(o, map[string][]string{"cleared": cleared}, fmt.Sprintf("Cleared %s of the grant %s.", count(len(cleared), "mark"), o.args[0]))
+	return act(o, api.UnmarkGrant, api.Unmarking{Named: o.named(), Marks: o.args[1:]}, func(c api.Cleared) string {
+		return fmt.Sprintf("Cleared %s of the grant %s.", count(len(c.Marks), "mark"), o.args[0])
+	})
 }
 
 func parseGrantChange(o *operation, expires string, shadow bool) (c admin.GrantChange, err error) {
@@ -86,16 +83,10 @@ func parseGrantChange(o *operation, expires string, shadow bool) (c admin.GrantC
 		}
 		c.Servers[server] = cmp.Or(policy, server)
 	}
-	switch expires {
-	case "":
-	case "never":
-		c.Expires = &time.Time{}
-	default:
-		when, err := parseWhen("--expires", expires, time.Now(), +1)
-		if err != nil {
+	if c.Expires = expires; expires != "never" {
+		if c.Expires, err = absoluteTime("--expires", expires, time.Now(), +1); err != nil {
 			return c, usageError{err}
 		}
-		c.Expires = &when
 	}
 	return c, nil
 }
@@ -104,20 +95,16 @@ type clientConfig struct {
 	Servers map[string]configEntry `json:"mcpServers"`
 }
 
-// issue reads the address first: once the token exists, nothing may keep it from being shown.
-func issue(o *operation, makeToken func() (admin.Issued, error)) error {
-	address, err := o.Address(o.ctx)
-	if err != nil {
-		return err
-	}
-	issued, err := makeToken()
+// issue runs a route that makes a token, and shows that in a client's config.
+func issue[In any](o *operation, route *api.Route[In, admin.Issued], in In) error {
+	issued, err := route.Call(o.ctx, o.conn, in)
 	if err != nil {
 		return err
 	}
 	config := clientConfig{map[string]configEntry{}}
 	for server := range issued.Servers {
 		config.Servers[server] = configEntry{
-			Type: "http", URL: cmp.Or(address, "http://"+gateway.DefaultAddress) + "/mcp/" + server,
+			Type: "http", URL: cmp.Or(issued.Gateway, "http://"+gateway.DefaultAddress) + "/mcp/" + server,
 			Headers: map[string]string{"Authorization": "Bearer " + issued.Token},
 		}
 	}
@@ -131,11 +118,8 @@ func issue(o *operation, makeToken func() (admin.Issued, error)) error {
 	}{issued, config}, fmt.Sprintf("The token of the grant %s, shown only this once:\n\n  %s\n\nFor the caller's MCP client:\n\n%s", issued.Name, issued.Token, text))
 }
 
-func showGrant(o *operation, g *store.Grant, err error) error {
-	if err != nil {
-		return err
-	}
-	return show(o, g, fmt.Sprintf("The grant %s is %s; servers: %s; expires: %s.", g.Name, grantState(g), cmp.Or(admin.Access(g), "none"), expiry(g)))
+func describeGrant(g *store.Grant) string {
+	return fmt.Sprintf("The grant %s is %s; servers: %s; expires: %s.", g.Name, grantState(g), cmp.Or(admin.Access(g), "none"), expiry(g))
 }
 
 func grantState(g *store.Grant) string {
@@ -153,11 +137,7 @@ func expiry(g *store.Grant) string {
 }
 
 func listGrants(o *operation) error {
-	grants, err := o.Grants(o.ctx, time.Now())
-	if err != nil {
-		return err
-	}
-	return list(o, grants, "NAME STATE EXPIRES SERVERS", func(g *store.Grant) []string {
+	return list(o, api.ListGrants, api.Paging{}, "NAME STATE EXPIRES SERVERS", func(g *store.Grant) []string {
 		return []string{g.Name, grantState(g), expiry(g), admin.Access(g)}
 	})
 }

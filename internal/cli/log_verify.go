@@ -12,12 +12,13 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
+	"github.com/sluice/sluice/internal/api"
 	"github.com/sluice/sluice/internal/store"
 	"github.com/sluice/sluice/internal/visible"
 )
 
 func (a *app) checkpointCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	cmd := a.operate(&cobra.Command{
 		Use:   "checkpoint",
 		Short: "Print the heads of the log's hash chains, to keep elsewhere",
 		Long: `Print the heads of the log's hash chains as JSON. Keep the output where the
@@ -25,60 +26,48 @@ store's owner cannot change it. "log verify --checkpoint FILE" then exposes even
 a log that was rewritten with fresh hashes.`,
 		Example: "  sluice log checkpoint > checkpoint.json",
 		Args:    cobra.NoArgs,
-		RunE: does(func(cmd *cobra.Command, _ []string) error {
-			return a.withStore(store.Options{}, func(s *store.Store) error {
-				checkpoint, err := s.Checkpoint(cmd.Context())
-				if err != nil {
-					return err
-				}
-				return writeJSON(a.stdout, checkpoint)
-			})
-		}),
-	}
-	cmd.Flags().Bool("json", true, "print JSON, as this command always does")
+	}, func(o *operation) error {
+		checkpoint, err := api.GetCheckpoint.Call(o.ctx, o.conn, api.Nothing{})
+		if err != nil {
+			return err
+		}
+		return writeJSON(o.stdout, checkpoint)
+	})
+	cmd.Flags().Lookup("json").Usage = "print JSON, as this command always does"
 	return cmd
 }
 
 func (a *app) verifyCommand() *cobra.Command {
 	var file string
-	var asJSON bool
-	cmd := &cobra.Command{
+	cmd := a.operate(&cobra.Command{
 		Use:   "verify",
 		Short: "Check that no record of the log was changed or removed",
 		Args:  cobra.NoArgs,
-		RunE: does(func(cmd *cobra.Command, _ []string) (err error) {
-			var earlier []store.Head
-			if cmd.Flags().Changed("checkpoint") {
-				if earlier, err = readCheckpoints(file); err != nil {
-					return err
-				}
+	}, func(o *operation) (err error) {
+		var earlier api.Earlier
+		if o.cmd.Flags().Changed("checkpoint") {
+			if earlier.Heads, err = readCheckpoints(file); err != nil {
+				return err
 			}
-			return a.withStore(store.Options{}, func(s *store.Store) error {
-				found, err := s.Verify(cmd.Context(), earlier)
-				if err != nil {
-					return err
-				}
-				return a.showVerification(found, asJSON)
-			})
-		}),
-	}
+		}
+		found, err := api.VerifyLog.Call(o.ctx, o.conn, earlier)
+		if err != nil {
+			return err
+		}
+		return o.showVerification(found, o.asJSON)
+	})
 	cmd.Flags().StringVar(&file, "checkpoint", "", "also check against the checkpoints in `FILE`")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the findings as one object")
 	return cmd
 }
 
-func (a *app) showVerification(v store.Verification, asJSON bool) error {
+func (a *app) showVerification(v api.Verified, asJSON bool) error {
 	var failed error
 	text := fmt.Sprintf("The log is intact: %s in %s, %s.\n", count(v.Calls, "call"), count(v.Records, "record"), count(v.Chains, "chain"))
-	if len(v.Problems) > 0 {
+	if !v.Intact {
 		text, failed = "The log is not intact:\n", errReported
 	}
 	if asJSON {
-		report := struct {
-			Intact bool `json:"intact"`
-			store.Verification
-		}{failed == nil, v}
-		return cmp.Or(writeJSON(a.stdout, report, indented), failed)
+		return cmp.Or(writeJSON(a.stdout, v, indented), failed)
 	}
 	for _, problem := range v.Problems {
 		text += "  " + visible.Line(problem) + "\n"

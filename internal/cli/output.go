@@ -56,6 +56,12 @@ func count[N int | int64](n N, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
+func (a *app) warnOf(warnings []string) {
+	for _, warning := range warnings {
+		a.logger.Warn(warning)
+	}
+}
+
 // A lineHandler writes each log message for a person to read. Messages carry no attributes.
 type lineHandler struct {
 	out   io.Writer

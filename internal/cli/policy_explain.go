@@ -3,13 +3,13 @@ package cli
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/internal/admin"
+	"github.com/sluice/sluice/internal/api"
 	"github.com/sluice/sluice/internal/gate"
-	"github.com/sluice/sluice/internal/policy"
 	"github.com/sluice/sluice/internal/store"
 	"github.com/sluice/sluice/internal/wire"
 	"github.com/sluice/sluice/internal/workbench"
@@ -33,7 +33,7 @@ func (a *app) explainCommand() *cobra.Command {
 		RunE:    does(o.run),
 	}
 	flags := cmd.Flags()
-	flags.StringVarP(&o.file.Path, "config", "c", "", "the policy `FILE`; for a logged call, by default the stored policy of its grant")
+	flags.StringVarP(&o.file.Path, "config", "c", "", "the policy `FILE`; for a logged call, by default its grant's")
 	flags.Int64Var(&o.id, "id", 0, "explain the logged call with this `ID`")
 	flags.StringVar(&o.request.Server, "server", "", "the `NAME` of a typed call's server, whose pinned tools are used")
 	flags.StringVar(&o.request.Grant, "grant", "local", "the `NAME` of a typed call's grant")
@@ -43,6 +43,7 @@ func (a *app) explainCommand() *cobra.Command {
 		cmd.MarkFlagsMutuallyExclusive("id", other)
 	}
 	addPolicySizeFlag(flags, &o.file)
+	a.addRemoteFlags(cmd)
 	return cmd
 }
 
@@ -51,7 +52,9 @@ func (o *explainOptions) run(cmd *cobra.Command, args []string) (err error) {
 	case logged == (len(args) > 0):
 		return usagef("give either a tool and its arguments, or --id")
 	case logged:
-		return o.withStore(store.Options{}, func(s *store.Store) error { return o.explainLogged(cmd.Context(), s) })
+		return o.connect(cmd, args, o.explainLogged)
+	case cmd.Flags().Changed("url") || cmd.Flags().Changed("token"):
+		return usagef("a typed call is judged on this machine; --url goes with --id")
 	case o.file.Path == "":
 		return usagef("name the policy with -c FILE")
 	}
@@ -83,42 +86,23 @@ func (o *explainOptions) findDefinition(ctx context.Context) error {
 	})
 }
 
-func (o *explainOptions) explainLogged(ctx context.Context, s *store.Store) error {
-	call, err := workbench.FindCall(ctx, s, o.id)
-	if err != nil {
+func (o *explainOptions) explainLogged(op *operation) (err error) {
+	in := api.Inquiry{CallPath: api.CallPath{ID: o.id}}
+	if o.file.Path != "" {
+		if in.Candidate, _, err = loadCandidate(op, &o.file); err != nil {
+			return err
+		}
+	}
+	explained, err := api.ExplainCall.Call(op.ctx, op.conn, in)
+	if err != nil && api.ProblemOf(err).Status == http.StatusConflict {
+		return usagef("%v; name a policy with -c FILE", err)
+	} else if err != nil {
 		return err
 	}
-	p, err := o.policyFor(ctx, s, &call)
-	if err != nil {
-		return err
-	}
-	if call.Policy != p.Digest {
+	if !explained.SamePolicy {
 		o.logger.Info("the call was logged under another policy, or another version of this one")
 	}
-	e, err := workbench.ExplainLogged(ctx, s, p, &call)
-	if err != nil {
-		return err
-	}
-	return o.show(e)
-}
-
-func (o *explainOptions) policyFor(ctx context.Context, s *store.Store, call *store.Call) (*policy.Policy, error) {
-	if o.file.Path != "" {
-		return o.file.Load()
-	}
-	registry, err := s.Registry(ctx)
-	if err != nil {
-		return nil, err
-	}
-	grant := registry.Grants[call.Grant]
-	if grant == nil || grant.Servers[call.Server] == "" {
-		return nil, usagef("the grant %q has no stored policy for the server %q; name a policy with -c FILE", call.Grant, call.Server)
-	}
-	version, text, err := (&admin.Admin{Store: s}).Policy(ctx, grant.Servers[call.Server], 0)
-	if err != nil {
-		return nil, err
-	}
-	return policy.Load(version.Name, text, policy.MaxStoredBytes)
+	return o.show(explained.Explanation)
 }
 
 func (o *explainOptions) show(e *workbench.Explanation) error {

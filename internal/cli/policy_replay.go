@@ -1,104 +1,80 @@
 package cli
 
 import (
-	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/sluice/sluice/internal/api"
 	"github.com/sluice/sluice/internal/gate"
-	"github.com/sluice/sluice/internal/policy"
-	"github.com/sluice/sluice/internal/store"
 	"github.com/sluice/sluice/internal/workbench"
 )
 
-type replayOptions struct {
-	*app
-	workbench.ReplayOptions
-	file                 gate.PolicyFile
-	since, verdict       string
-	failOnChange, asJSON bool
-}
-
 func (a *app) replayCommand() *cobra.Command {
-	o := &replayOptions{app: a}
-	cmd := &cobra.Command{
-		Use:     "replay FILE",
-		Short:   "Run the logged calls through a policy, and show what would change",
+	var filter filterFlags
+	var file gate.PolicyFile
+	var failOnChange bool
+	cmd := a.operate(&cobra.Command{
+		Use:   "replay FILE",
+		Short: "Run the logged calls through a policy, and show what would change",
+		Long: `--server and --grant pick the calls that are replayed. The other filters pick
+those that are reported, since the rest still use up quota.`,
 		Example: "  sluice policy replay tighter.yaml --server files --since 7d",
 		Args:    cobra.ExactArgs(1),
-		RunE:    does(o.run),
-	}
-	flags := cmd.Flags()
-	flags.StringVar(&o.since, "since", "", "report only calls since `WHEN`: a duration (90m, 7d), a date, or a date and time")
-	flags.StringVar(&o.Filter.Server, "server", "", "replay only calls to the server `NAME`")
-	flags.StringVar(&o.Filter.Grant, "grant", "", "replay only calls of the grant `NAME`")
-	flags.StringVar(&o.Filter.Tool, "tool", "", "report only calls of the tool `NAME`")
-	flags.StringVar(&o.verdict, "verdict", "", "report only calls logged with this `VERDICT`: "+strings.Join(verdictNames(), ", "))
-	flags.BoolVar(&o.failOnChange, "fail-on-change", false, "exit with status 1 if any verdict would change")
-	flags.BoolVar(&o.asJSON, "json", false, "print the report as one object")
-	addPolicySizeFlag(flags, &o.file)
+	}, func(o *operation) error {
+		q, err := filter.query()
+		if file.Path = o.args[0]; err != nil {
+			return err
+		}
+		report, err := replay(o, &file, api.Rehearsal{Query: q})
+		if err == nil && failOnChange && report.Changed > 0 {
+			return errReported
+		}
+		return err
+	})
+	filter.addTo(cmd)
+	cmd.Flags().BoolVar(&failOnChange, "fail-on-change", false, "exit with status 1 if any verdict would change")
+	addPolicySizeFlag(cmd.Flags(), &file)
 	return cmd
 }
 
-func (o *replayOptions) run(cmd *cobra.Command, args []string) error {
-	o.file.Path = args[0]
-	if err := parseFilter(&o.Filter, o.verdict, o.since); err != nil {
-		return err
-	}
-	p, err := o.file.Load()
+// replay runs the calls that in picks through a file, and shows the report.
+func replay(o *operation, file *gate.PolicyFile, in api.Rehearsal) (*workbench.ReplayReport, error) {
+	c, p, err := loadCandidate(o, file)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return o.withStore(store.Options{}, func(s *store.Store) error { return o.replay(cmd.Context(), s, p) })
-}
-
-func (o *replayOptions) replay(ctx context.Context, s *store.Store, p *policy.Policy) error {
-	for _, warning := range p.Warnings {
-		o.logger.Warn(warning.String())
-	}
-	told := time.Now()
-	o.Progress = func(read int) {
-		if time.Since(told) >= 2*time.Second {
-			told = time.Now()
+	o.warn(p.Warnings)
+	due := nowAndThen()
+	in.Candidate, in.Progress = c, func(read int) {
+		if due() {
 			o.logger.Info(fmt.Sprintf("replayed %d calls so far", read))
 		}
 	}
-	report, err := workbench.Replay(ctx, s, p, o.ReplayOptions)
+	report, err := api.Replay.Call(o.ctx, o.conn, in)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if report.Calls == 0 {
-		o.logger.Info("no matching calls in " + s.Dir() + ", so there is nothing to replay; `sluice run --shadow` logs calls and stops none")
+		o.logger.Info("no matching calls " + o.where() + ", so there is nothing to replay; `sluice run --shadow` logs calls and stops none")
 	}
 	if o.asJSON {
 		err = writeJSON(o.stdout, report, indented)
 	} else if report.Calls > 0 {
 		err = write(o.stdout, report.String())
 	}
-	if err == nil && o.failOnChange && report.Changed > 0 {
-		return errReported
-	}
-	return err
+	return report, err
 }
 
-// dryRunPolicy replays the calls that the stored policy of a name now governs.
-func dryRunPolicy(o *operation, name string, file *gate.PolicyFile) error {
-	p, err := file.Load()
-	if err != nil {
-		return err
+// nowAndThen returns a function that says when to report progress.
+func nowAndThen() (due func() bool) {
+	told := time.Now()
+	return func() bool {
+		if time.Since(told) < 2*time.Second {
+			return false
+		}
+		told = time.Now()
+		return true
 	}
-	registry, err := o.Store.Registry(o.ctx)
-	if err != nil {
-		return err
-	}
-	r := &replayOptions{app: o.app, asJSON: o.asJSON}
-	r.Governs = func(server, grant string) bool {
-		g := registry.Grants[grant]
-		return g != nil && g.Servers[server] == name
-	}
-	o.logger.Info("a dry run over the calls of the grants that use the policy " + name + "; nothing is stored")
-	return r.replay(o.ctx, o.Store, p)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/internal/admin"
+	"github.com/sluice/sluice/internal/api"
 	"github.com/sluice/sluice/internal/gate"
 	"github.com/sluice/sluice/internal/policy"
 	"github.com/sluice/sluice/internal/store"
@@ -19,14 +20,18 @@ func (a *app) storedPolicyCommands() []*cobra.Command {
 	set := a.operate(&cobra.Command{Use: "set NAME FILE", Short: "Store a policy for serve, as its next version", Args: cobra.ExactArgs(2)},
 		func(o *operation) error {
 			if file.Path = o.args[1]; dryRun {
-				return dryRunPolicy(o, o.args[0], &file)
+				o.logger.Info("a dry run over the calls of the grants that use the policy " + o.args[0] + "; nothing is stored")
+				_, err := replay(o, &file, api.Rehearsal{Policy: o.args[0]})
+				return err
 			}
-			text, err := file.Read()
+			c, _, err := loadCandidate(o, &file)
 			if err != nil {
 				return err
 			}
-			saved, err := o.SetPolicy(o.ctx, o.args[0], admin.Document{File: file.Path, Text: text, MaxBytes: file.MaxBytes})
-			return showSaved(o, saved, err)
+			if admin.IsFile(o.args[0]) { // which keeps its own encoding
+				c.Text = policy.Text([]byte(c.Text))
+			}
+			return act(o, api.SetPolicy, api.PolicyText{Named: o.named(), Text: c.Text, File: c.File, MaxBytes: c.MaxBytes}, o.describeSaved)
 		})
 	set.Flags().BoolVar(&dryRun, "dry-run", false, "store nothing, and show which logged calls would get another verdict")
 	addPolicySizeFlag(set.Flags(), &file)
@@ -41,16 +46,27 @@ func (a *app) storedPolicyCommands() []*cobra.Command {
 	}
 }
 
-func showSaved(o *operation, saved admin.Saved, err error) error {
+// loadCandidate loads a file here, so that its errors read the same wherever it is going.
+// The local store gets its bytes, and a gateway its text.
+func loadCandidate(o *operation, file *gate.PolicyFile) (api.Candidate, *policy.Policy, error) {
+	saved, err := file.Read()
 	if err != nil {
-		return err
+		return api.Candidate{}, nil, err
 	}
-	o.warn(saved.Warnings)
-	text := fmt.Sprintf("Version %d of the policy %s is in force.", saved.Version, saved.Name)
-	if !saved.Changed {
-		text = fmt.Sprintf("The policy %s is unchanged, at version %d.", saved.Name, saved.Version)
+	c := api.Candidate{Text: string(saved), File: file.Path, MaxBytes: file.MaxBytes}
+	if o.isRemote() {
+		c.Text = policy.Text(saved)
 	}
-	return show(o, saved, text)
+	p, err := policy.Load(file.Path, saved, file.MaxBytes)
+	return c, p, err
+}
+
+// describeSaved also gives the warnings.
+func (a *app) describeSaved(saved admin.Saved) string {
+	if a.warnOf(saved.Warnings); !saved.Changed {
+		return fmt.Sprintf("The policy %s is unchanged, at version %d.", saved.Name, saved.Version)
+	}
+	return fmt.Sprintf("Version %d of the policy %s is in force.", saved.Version, saved.Name)
 }
 
 // versionArgument is 0 where none is given.
@@ -70,8 +86,7 @@ func rollBack(o *operation) error {
 	if err != nil {
 		return err
 	}
-	saved, err := o.RollBack(o.ctx, o.args[0], version)
-	return showSaved(o, saved, err)
+	return act(o, api.RollBack, api.Rollback{Named: o.named(), Version: version}, o.describeSaved)
 }
 
 func showPolicy(o *operation) error {
@@ -79,36 +94,29 @@ func showPolicy(o *operation) error {
 	if err != nil {
 		return err
 	}
-	found, saved, err := o.Policy(o.ctx, o.args[0], version)
+	var source *admin.Source
+	if version == 0 {
+		source, err = api.GetPolicy.Call(o.ctx, o.conn, o.named())
+	} else {
+		source, err = api.GetVersion.Call(o.ctx, o.conn, api.VersionPath{Named: o.named(), Version: version})
+	}
 	if err != nil {
 		return err
 	}
-	text := policy.Text(saved)
 	if o.asJSON || isTerminal(o.stdout) {
-		return show(o, struct {
-			store.PolicyVersion
-			Text string `json:"text"`
-		}{found, text}, strings.TrimRight(text, "\r\n"))
+		return show(o, source, strings.TrimRight(source.Text, "\r\n"))
 	}
-	return write(o.stdout, text)
+	return write(o.stdout, source.Text)
 }
 
 func listPolicies(o *operation) error {
-	policies, err := o.Policies(o.ctx)
-	if err != nil {
-		return err
-	}
-	return list(o, policies, "NAME VERSION GRANTS UPDATED BY", func(p admin.PolicyInfo) []string {
+	return list(o, api.ListPolicies, api.Paging{}, "NAME VERSION GRANTS UPDATED BY", func(p admin.PolicyInfo) []string {
 		return []string{p.Name, fmt.Sprint(p.Version), fmt.Sprint(len(p.Grants)), localTime(p.Time), p.By}
 	})
 }
 
 func policyHistory(o *operation) error {
-	versions, err := o.History(o.ctx, o.args[0])
-	if err != nil {
-		return err
-	}
-	return list(o, versions, "VERSION TIME BY NOTE", func(v store.PolicyVersion) []string {
+	return list(o, api.ListVersions, api.NamedPaging{Named: o.named()}, "VERSION TIME BY NOTE", func(v store.PolicyVersion) []string {
 		return []string{fmt.Sprint(v.Version), localTime(v.Time), v.By, v.Note}
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sluice/sluice/internal/caller"
 	"github.com/sluice/sluice/internal/clients"
 	"github.com/sluice/sluice/internal/scan"
 	"github.com/sluice/sluice/internal/transport"
@@ -81,7 +82,7 @@ func (o *protectOptions) scanOne(ctx context.Context, s *scanned, preset scan.Pr
 	if s.err = ctx.Err(); s.err != nil {
 		return
 	}
-	listing, err := o.listLive(ctx, s.target, o.timeout, nil)
+	listing, err := caller.Survey{Target: s.target, Timeout: o.timeout}.List(ctx)
 	if err == nil {
 		s.report = scan.Scan(s.name, listing, preset)
 		return

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sluice/sluice/internal/caller"
 	"github.com/sluice/sluice/internal/policy"
 	"github.com/sluice/sluice/internal/risk"
 	"github.com/sluice/sluice/internal/scan"
@@ -46,7 +47,7 @@ func (a *app) load(cmd *cobra.Command, o *sourceOptions, args []string) (name st
 			return "", listing, usagef("%v; or give a saved list with --tools FILE", err)
 		}
 		a.logger.Info("asking " + target.Name() + " for its tools")
-		listing, err = a.listLive(cmd.Context(), target, o.timeout, nil)
+		listing, err = caller.Survey{Target: target, Timeout: o.timeout}.List(cmd.Context())
 		return target.Name(), listing, err
 	}
 	if target.URL != "" || len(target.Command) > 0 {
@@ -112,14 +113,14 @@ func (o *scanOptions) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	report := scan.Scan(cmp.Or(o.name, name), listing, preset)
-	for _, warning := range report.Warnings {
-		o.logger.Warn(warning)
-	}
+	o.warnOf(report.Warnings)
 	switch {
 	case o.asJSON:
 		err = writeJSON(o.stdout, report, indented)
+	case o.output == "":
+		err = o.showReport(report, "Add -o policy.yaml to write these rules as a policy.\n")
 	case o.output != "-":
-		err = o.showReport(report)
+		err = o.showReport(report, "")
 	}
 	if err = cmp.Or(err, o.save(cmd.Context(), report)); err == nil && failOn != "" && report.AtLeast(failOn) > 0 {
 		err = fmt.Errorf("the server has %s of severity %s or higher", count(report.AtLeast(failOn), "tool"), failOn)
@@ -165,9 +166,9 @@ func (a *app) writePolicy(ctx context.Context, path string, text []byte, yes boo
 	return err
 }
 
-func (o *scanOptions) showReport(r *scan.Report) error {
+func (a *app) showReport(r *scan.Report, advice string) error {
 	if len(r.Tools) == 0 {
-		return write(o.stdout, visible.Line(r.Server)+" has no tools.\n")
+		return write(a.stdout, visible.Line(r.Server)+" has no tools.\n")
 	}
 	rows, counts, flags := [][]string{{"TOOL", "CATEGORY", "SEVERITY", "RULE", "RISKY ARGUMENTS", "WHY"}}, map[risk.Category]int{}, ""
 	for _, t := range r.Tools {
@@ -189,10 +190,7 @@ func (o *scanOptions) showReport(r *scan.Report) error {
 		}
 	}
 	footer := fmt.Sprintf("\n%s%s has %s: %s.\n", flags, visible.Line(r.Server), count(len(r.Tools), "tool"), strings.Join(tally, ", "))
-	if o.output == "" {
-		footer += "Add -o policy.yaml to write these rules as a policy.\n"
-	}
-	return cmp.Or(writeTable(o.stdout, rows), write(o.stdout, footer))
+	return cmp.Or(writeTable(a.stdout, rows), write(a.stdout, footer+advice))
 }
 
 // describeFlags gives a line to each flag.

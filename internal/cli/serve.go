@@ -7,11 +7,14 @@ import (
 	"net/url"
 	"runtime"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/sluice/sluice/internal/admin"
+	"github.com/sluice/sluice/internal/api"
+	"github.com/sluice/sluice/internal/console"
 	"github.com/sluice/sluice/internal/gate"
 	"github.com/sluice/sluice/internal/gateway"
 	"github.com/sluice/sluice/internal/hub"
@@ -21,17 +24,17 @@ import (
 type serveOptions struct {
 	*app
 	limitOptions
-	listening gateway.Options
-	publicURL string
+	listening     gateway.Options
+	allowCommands bool
 }
 
 func (a *app) serveCommand() *cobra.Command {
 	o := &serveOptions{app: a, limitOptions: limitOptions{limits: hub.DefaultOptions()}}
 	cmd := &cobra.Command{
 		Use:   "serve",
-		Short: "Run the gateway: a URL for each registered server, and a token for each caller",
+		Short: "Run the gateway and its console: a URL for each server, and a token for each caller",
 		Long: `Serve each registered server at /mcp/SERVER, to the grants that may reach it.
-Changes to servers, policies and grants take effect while it runs. On SIGTERM it
+The console is at /, and its API at /api/v1. Changes to servers, policies and grants take effect while it runs. On SIGTERM it
 refuses new requests, and lets open calls finish.`,
 		Args: cobra.NoArgs,
 		RunE: does(o.run),
@@ -41,7 +44,8 @@ refuses new requests, and lets open calls finish.`,
 	flags.StringVar(&o.listening.TLSCert, "tls-cert", "", "serve TLS with the certificate in this PEM `FILE`")
 	flags.StringVar(&o.listening.TLSKey, "tls-key", "", "and the key in this `FILE`")
 	flags.BoolVar(&o.listening.BehindProxy, "behind-proxy", false, "a proxy ends TLS, so clear text may use a public address")
-	flags.StringVar(&o.publicURL, "public-url", "", "the `URL` that callers use, if it is not the address; it goes into their configs")
+	flags.StringVar(&o.listening.PublicURL, "public-url", "", "the `URL` that callers use, if it is not the address; it goes into their configs")
+	flags.BoolVar(&o.allowCommands, "allow-commands", false, "let admins register and change commands, which run on this host, in the console and the API")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	addListeningFlags(flags, &o.listening, &o.limits)
 	o.addLimitFlags(flags)
@@ -66,12 +70,11 @@ func (a *app) listenAs(listening gateway.Options, limits hub.Options) (*gateway.
 }
 
 func (o *serveOptions) run(cmd *cobra.Command, _ []string) error {
-	if o.publicURL != "" {
-		u, err := url.Parse(o.publicURL)
+	if o.listening.PublicURL != "" {
+		u, err := url.Parse(o.listening.PublicURL)
 		if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || u.User != nil || u.RawQuery != "" {
 			return usagef("--public-url must be like https://mcp.example.com")
 		}
-		o.listening.Hosts = append(o.listening.Hosts, u.Host)
 	}
 	o.limits.Logger = o.logger
 	defer runtime.KeepAlive(ballast())
@@ -93,12 +96,31 @@ func (o *serveOptions) serve(ctx context.Context, s *store.Store) error {
 		return err
 	}
 	defer g.Close()
-	if err := (&admin.Admin{Store: s}).NoteAddress(cmp.Or(strings.TrimSuffix(o.publicURL, "/"), g.URL())); err != nil {
+	local, address := &admin.Admin{Store: s, By: operator()}, cmp.Or(strings.TrimSuffix(o.listening.PublicURL, "/"), g.URL())
+	if err := local.NoteAddress(address); err != nil {
 		o.logger.Warn("the configs of new grants will not have this address: " + err.Error())
 	}
 	fmt.Fprintln(o.stderr, "listening on", g.URL())
+	o.invite(ctx, local, address)
+	pages := console.New(console.Options{Store: s, URL: address, Secure: strings.HasPrefix(address, "https:") || o.listening.BehindProxy, AllowCommands: o.allowCommands})
+	routes := gateway.Routes(h, (&api.Server{Store: s, AllowCommands: o.allowCommands}).Handler(), pages)
 	// A revocation must hold while calls drain, too.
 	return alongside(context.WithoutCancel(ctx), func(context.Context) error {
-		return g.Serve(ctx, gateway.Routes(h), o.limits.Gate.Drain, h.Drain)
+		return g.Serve(ctx, routes, o.limits.Gate.Drain, func(ctx context.Context) {
+			h.Drain(ctx)
+			pages.Close()
+		})
 	}, h.Follow, s.KeepPruned)
+}
+
+// invite says how to reach the console. A link makes its holder an admin, so it
+// goes only to a terminal, or anywhere until the first user is added.
+func (o *serveOptions) invite(ctx context.Context, local *admin.Admin, address string) {
+	if users, err := local.Users(ctx); err != nil || len(users) > 0 && !isTerminal(o.stderr) {
+		o.logger.Info("the console is at " + address + "; `sluice user link` prints a link that signs you in")
+	} else if link, err := local.NewLink(""); err != nil {
+		o.logger.Warn("there is no link to the console: " + err.Error())
+	} else {
+		fmt.Fprintf(o.stderr, "sign in to the console at %s\n(the link works once, for %d minutes; `sluice user link` prints another)\n", link.URL, admin.LinkLife/time.Minute)
+	}
 }

@@ -2,12 +2,14 @@ package cli
 
 import (
 	"fmt"
+	"reflect"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/internal/admin"
+	"github.com/sluice/sluice/internal/api"
 	"github.com/sluice/sluice/internal/visible"
 )
 
@@ -37,7 +39,10 @@ Headers do not follow a server to another origin unless they are given again.`,
 	return group("server", "Register the servers that serve offers", add, set, a.acceptCommand(), remove,
 		a.operate(&cobra.Command{Use: "list", Short: "List the servers", Args: cobra.NoArgs}, listServers),
 		a.operate(&cobra.Command{Use: "show NAME", Short: "Show a server, with its credentials masked", Args: cobra.ExactArgs(1)},
-			func(o *operation) error { return showServer(o, o.args[0], "") }),
+			func(o *operation) error { return act(o, api.GetServer, o.named(), describeServer) }),
+		a.operate(&cobra.Command{
+			Use: "scan NAME", Short: "Have a registered server list its tools, pin them, and show their risk", Args: cobra.ExactArgs(1),
+		}, scanServer),
 	)
 }
 
@@ -47,38 +52,45 @@ func (f *serverFlags) addServer(o *operation) error {
 		return err
 	}
 	var settings admin.ServerSettings
-	if err = change(&settings); err == nil {
+	if _, err = change.Apply(&settings); err == nil {
 		err = settings.Check()
 	}
 	if err != nil {
 		return usageError{err}
 	}
-	if err := o.AddServer(name, settings); err != nil {
-		return err
-	}
-	return showServer(o, name, "Added")
+	return act(o, api.AddServer, api.NewServer{Name: name, Target: settings.Target, Shared: settings.Shared}, func(s admin.ServerInfo) string {
+		return fmt.Sprintf("Added the server %s: %s", name, targetText(s))
+	})
 }
 
 func (f *serverFlags) setServer(o *operation) error {
 	name, change, err := f.parse(o)
-	if err == nil {
-		err = o.SetServer(name, change)
-	}
 	if err != nil {
 		return err
 	}
-	return showServer(o, name, "Set")
+	if o.cmd.Flags().Changed("url") && reflect.ValueOf(change).IsZero() { // the token must not go to a server by that slip
+		return usagef("say what to change; --url names a gateway, and a server's own URL is --upstream")
+	}
+	return act(o, api.SetServer, api.ServerPatch{Named: api.Named{Name: name}, ServerChange: change}, func(s admin.ServerInfo) string {
+		if s.Warning != "" {
+			o.logger.Warn(s.Warning)
+		}
+		return fmt.Sprintf("Set the server %s: %s", name, targetText(s))
+	})
 }
 
-func showServer(o *operation, name, verb string) error {
-	servers, err := o.Servers(o.ctx, name)
+func scanServer(o *operation) error {
+	report, err := api.ScanServer.Call(o.ctx, o.conn, o.named())
 	if err != nil {
 		return err
 	}
-	s := servers[0]
-	if verb != "" {
-		return show(o, s, fmt.Sprintf("%s the server %s: %s", verb, name, targetText(s)))
+	if o.warnOf(report.Warnings); o.asJSON {
+		return writeJSON(o.stdout, report, indented)
 	}
+	return o.showReport(report, "")
+}
+
+func describeServer(s admin.ServerInfo) string {
 	text := "name:     " + s.Name + "\ntarget:   " + targetText(s)
 	if s.Dir != "" {
 		text += "\ndir:      " + visible.Line(s.Dir)
@@ -94,7 +106,7 @@ func showServer(o *operation, name, verb string) error {
 			text += fmt.Sprintf("\n%-9s %s", part.label+":", visible.Line(value))
 		}
 	}
-	return show(o, s, text)
+	return text
 }
 
 func targetText(s admin.ServerInfo) string { return s.URL + commandLine(s.Command) }
@@ -122,26 +134,18 @@ func isolation(s admin.ServerInfo) string {
 }
 
 func listServers(o *operation) error {
-	servers, err := o.Servers(o.ctx)
-	if err != nil {
-		return err
-	}
-	return list(o, servers, "NAME GRANTS CHILDREN TARGET", func(s admin.ServerInfo) []string {
+	return list(o, api.ListServers, api.Paging{}, "NAME GRANTS CHILDREN TARGET", func(s admin.ServerInfo) []string {
 		return []string{s.Name, strconv.Itoa(len(s.Grants)), isolation(s), targetText(s)}
 	})
 }
 
 func removeServer(o *operation, yes bool) error {
-	name := o.args[0]
-	grants, err := o.GrantsOf(o.ctx, name)
-	if err == nil && len(grants) > 0 && !yes {
-		err = o.confirm(o.ctx, fmt.Sprintf("Remove the server %s, and take it from %s", name, count(len(grants), "grant")))
-	}
-	if err == nil {
-		err = o.RemoveServer(name)
+	found, err := api.RemoveServer.Call(o.ctx, o.conn, api.Removal{Named: o.named(), DryRun: true})
+	if err == nil && len(found.Grants) > 0 && !yes {
+		err = o.confirm(o.ctx, fmt.Sprintf("Remove the server %s, and take it from %s", found.Name, count(len(found.Grants), "grant")))
 	}
 	if err != nil {
 		return err
 	}
-	return show(o, map[string]string{"removed": name}, "Removed the server "+name+".")
+	return act(o, api.RemoveServer, api.Removal{Named: o.named()}, func(r api.RemovedServer) string { return removed("server")(r.Removed) })
 }

@@ -1,12 +1,15 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/internal/admin"
+	"github.com/sluice/sluice/internal/api"
 	"github.com/sluice/sluice/internal/visible"
 )
 
@@ -19,7 +22,7 @@ func (a *app) acceptCommand() *cobra.Command {
 		Args:  cobra.MinimumNArgs(1),
 	}, func(o *operation) error {
 		server := o.args[0]
-		changes, err := o.ToolChanges(o.ctx, server, o.args[1:]...)
+		changes, err := toolChanges(o, o.args[1:])
 		switch {
 		case err != nil:
 			return err
@@ -33,7 +36,11 @@ func (a *app) acceptCommand() *cobra.Command {
 				return err
 			}
 		}
-		if err := o.AcceptTools(server, changes); err != nil {
+		seen := api.Acceptance{Named: o.named()}
+		for _, c := range changes {
+			seen.Digests = append(seen.Digests, c.Digest)
+		}
+		if _, err := api.AcceptTools.Call(o.ctx, o.conn, seen); err != nil {
 			return err
 		}
 		return show(o, changes, fmt.Sprintf("Accepted %s of %s.", count(len(changes), "definition"), server))
@@ -41,6 +48,25 @@ func (a *app) acceptCommand() *cobra.Command {
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only show the changes")
 	return cmd
+}
+
+// toolChanges returns those of the named tools, or all.
+func toolChanges(o *operation, tools []string) (changes []admin.ToolChange, err error) {
+	query := api.ChangeQuery{NamedPaging: api.NamedPaging{Named: o.named()}}
+	if len(tools) == 0 {
+		return api.All(o.ctx, o.conn, api.ListToolChanges, query)
+	}
+	for _, query.Tool = range slices.Compact(slices.Sorted(slices.Values(tools))) {
+		if query.Tool == "" {
+			return nil, errors.New("a tool's name is empty; leave it out to see all that has changed")
+		}
+		some, err := api.All(o.ctx, o.conn, api.ListToolChanges, query)
+		if err != nil {
+			return nil, err
+		}
+		changes = append(changes, some...)
+	}
+	return changes, nil
 }
 
 func describeChanges(changes []admin.ToolChange) string {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -40,22 +39,22 @@ func (f *serverFlags) addTo(cmd *cobra.Command, changes bool) {
 	}
 }
 
-// parse returns the server's name, and a function that applies the flags to its settings.
-func (f *serverFlags) parse(o *operation) (name string, change func(*admin.ServerSettings) error, err error) {
+// parse returns the server's name, and what the flags change of it.
+func (f *serverFlags) parse(o *operation) (name string, change admin.ServerChange, err error) {
 	given, own, err := f.read(o.cmd, o.args)
 	if err != nil {
-		return "", nil, err
+		return "", change, err
 	}
 	if len(own) != 1 {
-		return "", nil, usagef("give the server one name, and put its command after --")
+		return "", change, usagef("give the server one name, and put its command after --")
 	}
 	if given.Env, err = readVariables(f.env); err != nil {
-		return "", nil, err
+		return "", change, err
 	}
 	if f.from != "" {
 		entry, err := readEntry(f.from)
 		if err != nil {
-			return "", nil, err
+			return "", change, err
 		}
 		given.Env, given.Headers = append(entry.Env, given.Env...), append(entry.Headers, given.Headers...)
 		if len(given.Command) == 0 && given.URL == "" {
@@ -63,15 +62,16 @@ func (f *serverFlags) parse(o *operation) (name string, change func(*admin.Serve
 		}
 		f.dir = cmp.Or(f.dir, entry.Dir)
 	}
-	if err := f.anchor(&given); err != nil {
-		return "", nil, err
+	if o.isRemote() {
+		given.Dir = f.dir // paths are those of the gateway's host
+	} else if err := f.anchor(&given); err != nil {
+		return "", change, err
 	}
-	return own[0], func(s *admin.ServerSettings) error {
-		if o.cmd.Flags().Changed("shared") || given.URL != "" {
-			s.Shared = f.shared
-		}
-		return f.apply(given, &s.Target, o.logger.Warn)
-	}, nil
+	change = admin.ServerChange{Target: given, UnsetEnv: f.unsetEnv, UnsetHeaders: f.unsetHeaders}
+	if o.cmd.Flags().Changed("shared") {
+		change.Shared = &f.shared
+	}
+	return own[0], change, nil
 }
 
 // anchor makes a command mean the same wherever the gateway is started.
@@ -90,57 +90,6 @@ func (f *serverFlags) anchor(t *transport.Target) (err error) {
 		t.Command[0], err = filepath.Abs(filepath.Join(t.Dir, t.Command[0]))
 	}
 	return err
-}
-
-func origin(text string) string {
-	u, err := url.Parse(text)
-	if err != nil {
-		return text
-	}
-	return u.Scheme + "://" + strings.ToLower(u.Host)
-}
-
-func (f *serverFlags) apply(given transport.Target, t *transport.Target, warn func(string, ...any)) (err error) {
-	if len(given.Command) > 0 || given.URL != "" {
-		if origin(given.URL) != origin(t.URL) && len(t.Headers) > 0 {
-			t.Headers = nil
-			warn("the server's earlier headers are dropped, since they were for another origin")
-		}
-		if t.Command, t.URL = given.Command, given.URL; t.URL != "" {
-			t.Env, t.Dir = nil, ""
-		}
-	}
-	t.Dir = cmp.Or(given.Dir, t.Dir)
-	if t.Env, err = update(t.Env, given.Env, f.unsetEnv, "=", func(a, b string) bool { return a == b }); err == nil {
-		t.Headers, err = update(t.Headers, given.Headers, f.unsetHeaders, ":", strings.EqualFold)
-	}
-	return err
-}
-
-// update replaces and removes, by name, in a list of names and values.
-func update(list, set, unset []string, separator string, same func(a, b string) bool) ([]string, error) {
-	index := func(entry string) int {
-		name, _, _ := strings.Cut(entry, separator)
-		return slices.IndexFunc(list, func(old string) bool {
-			oldName, _, _ := strings.Cut(old, separator)
-			return same(oldName, name)
-		})
-	}
-	for _, name := range unset {
-		at := index(name)
-		if at < 0 {
-			return nil, fmt.Errorf("the server has no %q to remove; see `sluice server show`", name)
-		}
-		list = slices.Delete(list, at, at+1)
-	}
-	for _, entry := range set {
-		if at := index(entry); at >= 0 {
-			list[at] = entry
-		} else {
-			list = append(list, entry)
-		}
-	}
-	return list, nil
 }
 
 // readVariables reads NAME=VALUE, NAME, and files as dotenv has them.

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,60 +9,38 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sluice/sluice/internal/admin"
+	"github.com/sluice/sluice/internal/api"
 	"github.com/sluice/sluice/internal/gate"
 	"github.com/sluice/sluice/internal/quota"
 	"github.com/sluice/sluice/internal/store"
 	"github.com/sluice/sluice/internal/visible"
 )
 
-type statusReport struct {
-	StateDir         string            `json:"state_dir"`
-	RetentionSeconds float64           `json:"retention_seconds"`
-	Counters         []store.Usage     `json:"counters"`
-	Approvals        []*store.Approval `json:"approvals"`        // that wait
-	Unaccepted       map[string]int64  `json:"unaccepted_tools"` // by server
-	Marks            []store.Mark      `json:"marks"`
-}
-
 func (a *app) statusCommand() *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return a.operate(&cobra.Command{
 		Use:   "status",
 		Short: "Show each counter's use, when it frees up, and what waits for approval",
 		Args:  cobra.NoArgs,
-		RunE: does(func(cmd *cobra.Command, _ []string) error {
-			return a.withStore(store.Options{}, func(s *store.Store) error {
-				r, err := readStatus(cmd.Context(), s)
-				switch {
-				case err != nil:
-					return err
-				case asJSON:
-					return writeJSON(a.stdout, r, indented)
-				case len(r.Counters) == 0:
-					return write(a.stdout, r.heading()+"No counter is in use.\n")
-				}
-				return cmp.Or(write(a.stdout, r.heading()), writeTable(a.stdout, counterRows(r.Counters, time.Now())))
-			})
-		}),
-	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print one object")
-	return cmd
+	}, func(o *operation) error {
+		switch s, err := api.GetStatus.Call(o.ctx, o.conn, api.Nothing{}); {
+		case err != nil:
+			return err
+		case o.asJSON:
+			return writeJSON(o.stdout, s, indented)
+		case len(s.Counters) == 0:
+			return write(o.stdout, statusHeading(s)+"No counter is in use.\n")
+		default:
+			return cmp.Or(write(o.stdout, statusHeading(s)), writeTable(o.stdout, counterRows(s.Counters, time.Now())))
+		}
+	})
 }
 
-func readStatus(ctx context.Context, s *store.Store) (statusReport, error) {
-	keep, err := s.Retention(ctx)
-	r, errs := statusReport{StateDir: s.Dir(), RetentionSeconds: keep.Seconds()}, [4]error{}
-	r.Counters, errs[0] = s.Counters(ctx)
-	r.Approvals, errs[1] = s.Approvals(ctx, false)
-	r.Unaccepted, errs[2] = s.PinnedServers(ctx)
-	r.Marks, errs[3] = s.Marks(ctx, "")
-	maps.DeleteFunc(r.Unaccepted, func(_ string, n int64) bool { return n == 0 })
-	return r, cmp.Or(err, cmp.Or(errs[:]...))
-}
+func fromSeconds(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }
 
-func (r statusReport) heading() (text string) {
+func statusHeading(r admin.Status) (text string) {
 	say := func(format string, args ...any) { text += visible.Line(fmt.Sprintf(format, args...)) + "\n\n" }
-	say("State is in %s; calls are kept for %s.", r.StateDir, shortDuration(time.Duration(r.RetentionSeconds*float64(time.Second))))
+	say("State is in %s; calls are kept for %s.", r.StateDir, shortDuration(fromSeconds(r.RetentionSeconds)))
 	if len(r.Approvals) > 0 {
 		say("Waiting for approval: %s. Answer with `sluice approval watch`.", count(len(r.Approvals), "call"))
 	}
@@ -90,7 +67,7 @@ func counterRows(counters []store.Usage, now time.Time) [][]string {
 		if c.Session != "" {
 			grant += fmt.Sprintf(" (session %.6s)", c.Session)
 		}
-		window := quota.Window{Length: time.Duration(c.WindowSeconds * float64(time.Second))}
+		window := quota.Window{Length: fromSeconds(c.WindowSeconds)}
 		limit := c.Max.String() + " " + window.Per()
 		if c.Exclusive {
 			limit = "under " + limit

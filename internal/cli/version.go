@@ -3,9 +3,10 @@ package cli
 import (
 	"fmt"
 	"runtime"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/internal/caller"
 )
 
 type version struct {
@@ -14,13 +15,8 @@ type version struct {
 	Platform string `json:"platform"`
 }
 
-// buildVersion returns the module's version, as the go command stamped it.
 func buildVersion() version {
-	v := version{"devel", runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
-		v.Version = info.Main.Version
-	}
-	return v
+	return version{caller.Version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
 }
 
 func (a *app) versionCommand() *cobra.Command {

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/internal/admin"
+	"github.com/sluice/sluice/internal/api"
 	"github.com/sluice/sluice/internal/notice"
 )
 
@@ -20,14 +21,14 @@ Standard Webhooks specifies, and tries again until the request is answered.`,
 		Example: "  sluice webhook add ops https://example.com/hooks/sluice\n  sluice webhook add chat @slack-url.txt --format slack",
 		Args:    cobra.ExactArgs(2),
 	}, func(o *operation) (err error) {
-		hook := notice.Webhook{Format: notice.Format(strings.ToLower(format))}
+		hook := api.NewWebhook{Name: o.args[0], Format: notice.Format(strings.ToLower(format))}
 		if hook.URL, err = expandOne(o.args[1], "the webhook's URL"); err != nil {
 			return err
 		}
 		if hook.Secret, err = expandOne(secret, "the secret"); err != nil {
 			return err
 		}
-		info, err := o.AddWebhook(o.args[0], hook)
+		info, err := api.AddWebhook.Call(o.ctx, o.conn, hook)
 		if err != nil {
 			return err
 		}
@@ -41,23 +42,13 @@ Standard Webhooks specifies, and tries again until the request is answered.`,
 	add.Flags().StringVar(&secret, "secret", "", "sign with this `SECRET`, or @FILE (default: a new one)")
 	return group("webhook", "Hear of requests for approval in chat, or in a program", add,
 		a.operate(&cobra.Command{Use: "list", Short: "List the webhooks", Args: cobra.NoArgs}, func(o *operation) error {
-			hooks, err := o.Webhooks(o.ctx)
-			if err != nil {
-				return err
-			}
-			return list(o, hooks, "NAME FORMAT AT", func(w admin.WebhookInfo) []string { return []string{w.Name, string(w.Format), w.Origin} })
+			return list(o, api.ListWebhooks, api.Paging{}, "NAME FORMAT AT", func(w admin.WebhookInfo) []string { return []string{w.Name, string(w.Format), w.Origin} })
 		}),
 		a.operate(&cobra.Command{Use: "test NAME", Short: "Send a webhook a test", Args: cobra.ExactArgs(1)}, func(o *operation) error {
-			if err := o.TestWebhook(o.ctx, o.args[0]); err != nil {
-				return err
-			}
-			return show(o, map[string]string{"tested": o.args[0]}, "The webhook "+o.args[0]+" took the test.")
+			return act(o, api.TestWebhook, o.named(), func(t api.Tested) string { return "The webhook " + t.Name + " took the test." })
 		}),
 		a.operate(&cobra.Command{Use: "remove NAME", Short: "Remove a webhook", Args: cobra.ExactArgs(1)}, func(o *operation) error {
-			if err := o.RemoveWebhook(o.args[0]); err != nil {
-				return err
-			}
-			return show(o, map[string]string{"removed": o.args[0]}, "Removed the webhook "+o.args[0]+".")
+			return act(o, api.RemoveWebhook, o.named(), removed("webhook"))
 		}),
 	)
 }

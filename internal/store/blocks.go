@@ -62,8 +62,11 @@ func (b *block) add(r *record) {
 		b.earliest, b.latest = r.time, r.time
 	}
 	b.earliest, b.latest = min(b.earliest, r.time), max(b.latest, r.time)
-	w := wordOf(r.server, r.grant, r.tool, policy.Verdict(r.verdict)) | word(r.id)&placeBits
-	b.words = binary.LittleEndian.AppendUint64(b.words, uint64(w))
+	b.words = binary.LittleEndian.AppendUint64(b.words, uint64(r.word()))
+}
+
+func (r *record) word() word {
+	return wordOf(r.server, r.grant, r.tool, policy.Verdict(r.verdict)) | word(r.id)&placeBits
 }
 
 // pattern returns the bits of a word that f cares about, and what they must be.

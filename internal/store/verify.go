@@ -56,8 +56,9 @@ type Verification struct {
 	Pruned  int `json:"checkpoint_pruned"`
 }
 
-// Verify checks every record's hash, every chain's head, and that each of the
-// given heads, from an earlier checkpoint, is still part of its chain.
+// Verify checks every record's hash, every chain's head, that no summary hides a
+// call, and that each of the given heads, from an earlier checkpoint, is
+// still part of its chain.
 func (s *Store) Verify(ctx context.Context, earlier []Head) (Verification, error) {
 	v := &verifier{reached: map[int64]Head{}, awaited: map[place]Head{}}
 	for _, head := range earlier {
@@ -72,7 +73,17 @@ func (s *Store) Verify(ctx context.Context, earlier []Head) (Verification, error
 		for _, base := range pruning.Bases {
 			v.reach(base)
 		}
-		err = eachRow(snapshot.QueryContext(ctx, "SELECT id, "+recordColumns+" FROM log ORDER BY id"))(v.checkRecord)
+		blocks := &blockChecker{snapshot: snapshot, problem: v.problem}
+		if err := blocks.start(ctx); err != nil {
+			return err
+		}
+		err = eachRow(snapshot.QueryContext(ctx, "SELECT id, "+recordColumns+" FROM log ORDER BY id"))(func(rows scanner) error {
+			var r record
+			if err := r.scan(rows); err != nil || !v.checkRecord(&r) || r.kind != kindCall {
+				return err
+			}
+			return blocks.check(ctx, &r)
+		})
 		if err != nil {
 			return err
 		}
@@ -102,25 +113,27 @@ func (v *verifier) problem(format string, args ...any) {
 	}
 }
 
-func (v *verifier) checkRecord(rows scanner) error {
-	var r record
-	if err := r.scan(rows); err != nil {
-		return err
-	}
+// checkRecord reports whether r is as it was written.
+func (v *verifier) checkRecord(r *record) (sound bool) {
 	if v.Records++; r.kind == kindCall {
 		v.Calls++
 	}
 	previous := v.reached[r.chain]
 	head := r.after(previous.Hash)
 	when := head.Time.Format(time.RFC3339)
-	if r.seq != previous.Seq+1 {
+	switch {
+	case r.seq != previous.Seq+1:
 		v.problem("records are missing or out of order before record %d (%s): chain %d goes from %d to %d", r.id, when, r.chain, previous.Seq, r.seq)
-	} else if !bytes.Equal(head.Hash[:], r.hash) {
+	case !bytes.Equal(head.Hash[:], r.hash):
 		v.problem("record %d (%s) was changed: its hash does not match", r.id, when)
+	case r.id < 1:
+		v.problem("record %d (%s) was renumbered, so that no reading shows it", r.id, when)
+	default:
+		sound = true
 	}
 	copy(head.Hash[:], r.hash) // so that one change is one problem
 	v.reach(head)
-	return nil
+	return sound
 }
 
 func (v *verifier) reach(head Head) {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -126,5 +127,42 @@ func TestRetentionDoesNotRemoveEvidence(t *testing.T) {
 	must(outsider(t, dir).Exec("UPDATE log SET time = 1 WHERE id <= 4"))(t)
 	if _, err := s.Prune(t.Context()); err == nil || len(calls(t, s, Filter{})) != 10 {
 		t.Errorf("backdated records were pruned; error %v", err)
+	}
+}
+
+func TestVerifyFindsSummariesThatHideCalls(t *testing.T) {
+	for statement, says := range map[string]string{
+		"DELETE FROM blocks WHERE first_id = 512":                                    "records 512 to 1023",
+		"UPDATE blocks SET words = substr(words, 9) WHERE first_id = 0":              "miss call 1,",
+		"UPDATE blocks SET words = zeroblob(length(words))":                          "miss call 512,",
+		"UPDATE blocks SET latest = latest - 1":                                      "records 0 to 511",
+		"UPDATE blocks SET earliest = earliest + 1":                                  "records 0 to 511",
+		"UPDATE blocks SET words = substr(words, 2)":                                 "malformed",
+		"INSERT INTO blocks SELECT 100, earliest, latest, words FROM blocks LIMIT 1": "malformed",
+		"UPDATE summarized SET next_id = 1050":                                       "miss call 1024,",
+		"UPDATE summarized SET next_id = 9999":                                       "how far",
+		"DELETE FROM summarized":                                                     "how far",
+		"UPDATE log SET id = 0 WHERE id = 1":                                         "no reading shows it",
+	} {
+		dir := t.TempDir()
+		s := open(t, dir, Options{Now: newClock().Now})
+		logTools(t, s, 1100, strconv.Itoa)
+		must(0, s.Summarize(t.Context()))(t)
+		requireIntact(t, s)
+		must(outsider(t, dir).Exec(statement))(t)
+		requireProblem(t, s, nil, statement, says)
+	}
+}
+
+func TestSummariesVerifyAfterRetentionHasCutABlock(t *testing.T) {
+	c := newClock()
+	s := open(t, t.TempDir(), Options{Now: c.Now})
+	logTools(t, s, 700, strconv.Itoa)
+	c.advance(80 * quota.Day)
+	logTools(t, s, 700, strconv.Itoa)
+	must(0, s.Summarize(t.Context()))(t)
+	c.advance(20 * quota.Day)
+	if removed := must(s.Prune(t.Context()))(t); removed != 700 || requireIntact(t, s).Calls != 700 {
+		t.Errorf("%d calls were removed", removed)
 	}
 }

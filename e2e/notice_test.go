@@ -164,3 +164,20 @@ func TestTheInboxTakesOneKeyForEachRequest(t *testing.T) {
 	asked.at(`"n": 4`, 1, "y\n")
 	g.server.gets(call(4, "pay", `{"n":4}`))
 }
+
+func TestNoticesLinkToTheInboxAndTheAgentsTextDoesNot(t *testing.T) {
+	t.Parallel()
+	h, bodies := newHome(t, asking), make(chan string, 100)
+	h.output("webhook", "add", "ops", host(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		bodies <- string(body)
+	})))
+	g := h.guardPuppet("--hold", "0")
+	_, url := h.serve() // after the guard, which must still learn of it
+	g.client.send(call(1, "pay", "{}"))
+	told, link := g.client.hears("[APPROVAL PENDING]"), url+"/approvals/"+h.waiting(1)[0].ID
+	g.says(link, 1)
+	if body := receive(t, bodies); member(body, "url") != link || strings.Contains(told, url) || strings.Contains(told, "/approvals") {
+		t.Errorf("the webhook got %s\nthe agent got %s", body, told)
+	}
+}

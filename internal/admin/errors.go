@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/sluice/sluice/internal/draft"
+	"github.com/sluice/sluice/internal/notice"
 	"github.com/sluice/sluice/internal/policy"
 	"github.com/sluice/sluice/internal/transport"
 )
@@ -29,18 +30,13 @@ func invalid(field, format string, args ...any) error {
 	return &FieldError{field, fmt.Errorf(format, args...)}
 }
 
-func blame(field string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return &FieldError{field, err}
-}
-
 // FieldOf names the input that an error blames, if it blames one.
 func FieldOf(err error) string {
 	if e, ok := errors.AsType[*FieldError](err); ok {
 		return e.Field
 	} else if e, ok := errors.AsType[*transport.TargetError](err); ok {
+		return e.Part
+	} else if e, ok := errors.AsType[*notice.WebhookError](err); ok {
 		return e.Part
 	} else if e, ok := errors.AsType[*draft.FieldError](err); ok {
 		return e.Field

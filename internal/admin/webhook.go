@@ -26,7 +26,7 @@ func (a *Admin) AddWebhook(name string, hook notice.Webhook) (WebhookInfo, error
 		hook.Secret = notice.NewSecret()
 		info.Secret = hook.Secret
 	}
-	if err := cmp.Or(checkName("webhook", name), blame("url", hook.Check())); err != nil {
+	if err := cmp.Or(checkName("webhook", name), hook.Check()); err != nil {
 		return info, err
 	}
 	return info, a.Store.Edit(a.By, func(e *store.Edit) error {
@@ -92,7 +92,7 @@ func (a *Admin) TestWebhook(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	if err := hook.Post(ctx, notice.Test(time.Now().UTC())); err != nil {
+	if err := hook.Post(ctx, notice.Test(time.Now().UTC(), notice.Inbox(r.GatewayURL()))); err != nil {
 		return UpstreamError{fmt.Errorf("the webhook %s at %s failed: %w", name, hook.Origin(), err)}
 	}
 	return nil

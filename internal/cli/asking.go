@@ -18,10 +18,15 @@ func (a *app) withApprovals(s *store.Store, onDesktop bool, work func(gate.Appro
 	courier, desktop := notice.NewCourier(keys, a.logger), notice.NewDesktop(a.logger)
 	onDesktop = onDesktop && os.Getenv("SLUICE_NO_DESKTOP") == ""
 	asked := func(approval *store.Approval) {
+		gateway, _ := s.GatewayURL(context.Background()) // a notice does without a link
+		inbox, how := notice.Inbox(gateway), notice.Command(approval.ID)
 		if courier.Wake(); onDesktop {
-			desktop.Tell(approval)
+			desktop.Tell(approval, inbox)
 		}
-		a.logger.Info(fmt.Sprintf("%q on %s, for %s, waits for approval; answer with: %s", approval.Tool, approval.Server, approval.Grant, notice.Command(approval.ID)))
+		if inbox != "" {
+			how += ", or at " + inbox.Link(approval.ID)
+		}
+		a.logger.Info(fmt.Sprintf("%q on %s, for %s, waits for approval; answer with: %s", approval.Tool, approval.Server, approval.Grant, how))
 	}
 	// Both outlast the work, whose last call may have asked.
 	return alongside(context.Background(), func(context.Context) error {

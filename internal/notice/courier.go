@@ -134,5 +134,5 @@ func (c *Courier) post(ctx context.Context, n store.Notice) error {
 	if err != nil {
 		return err
 	}
-	return hook.Post(ctx, Requested(approval))
+	return hook.Post(ctx, Requested(approval, Inbox(registry.GatewayURL())))
 }

@@ -25,6 +25,7 @@ type Desktop struct {
 
 	mu     sync.Mutex
 	latest *store.Approval
+	inbox  Inbox
 	count  int // not yet shown
 }
 
@@ -34,10 +35,10 @@ func NewDesktop(logger *slog.Logger) *Desktop {
 }
 
 // Tell never blocks.
-func (d *Desktop) Tell(a *store.Approval) {
+func (d *Desktop) Tell(a *store.Approval, inbox Inbox) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.latest, d.count = a, d.count+1; d.count == 1 {
+	if d.latest, d.inbox, d.count = a, inbox, d.count+1; d.count == 1 {
 		d.news <- struct{}{}
 	}
 }
@@ -52,7 +53,7 @@ func (d *Desktop) Run(ctx context.Context) {
 		case <-d.news:
 		}
 		d.mu.Lock()
-		text := desktopText(d.latest, d.count)
+		text := desktopText(d.latest, d.count, d.inbox)
 		d.count = 0
 		d.mu.Unlock()
 		shown := make(chan error, 1)
@@ -81,13 +82,20 @@ func (d *Desktop) Run(ctx context.Context) {
 // only the characters that mean nothing to any of those.
 var notPlain = regexp.MustCompile(`[^A-Za-z0-9 _.@/:-]`)
 
-func desktopText(a *store.Approval, count int) string {
+// plainLink is the same for a URL, which is left out if it does not match.
+var plainLink = regexp.MustCompile(`^[][A-Za-z0-9_./:-]+$`)
+
+func desktopText(a *store.Approval, count int, inbox Inbox) string {
 	plain := func(name string) string { return notPlain.ReplaceAllString(fmt.Sprintf("%.64s", name), "?") }
 	call := fmt.Sprintf("%s on %s, for %s", plain(a.Tool), plain(a.Server), plain(a.Grant))
+	text, link := "A call of "+call+".\n"+Command(a.ID), inbox.Link(a.ID)
 	if count > 1 {
-		return fmt.Sprintf("Calls of %s, and %d more.\nsluice approval watch", call, count-1)
+		text, link = fmt.Sprintf("Calls of %s, and %d more.\nsluice approval watch", call, count-1), inbox.page("")
 	}
-	return "A call of " + call + ".\n" + Command(a.ID)
+	if plainLink.MatchString(link) {
+		text += "\n" + link
+	}
+	return text
 }
 
 func notify(text string) error {

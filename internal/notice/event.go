@@ -27,6 +27,7 @@ type Event struct {
 	Type      string          `json:"type"`
 	Timestamp time.Time       `json:"timestamp"`
 	Data      *store.Approval `json:"data"`
+	URL       string          `json:"url,omitzero"` // of its page in the console
 }
 
 const (
@@ -35,11 +36,13 @@ const (
 )
 
 // Requested returns the event of a new request.
-func Requested(a *store.Approval) Event { return Event{typeRequested, a.Created, a} }
+func Requested(a *store.Approval, inbox Inbox) Event {
+	return Event{typeRequested, a.Created, a, inbox.Link(a.ID)}
+}
 
 // Test returns an event of the same shape that is about no call.
-func Test(now time.Time) Event {
-	return Event{typeTest, now, &store.Approval{
+func Test(now time.Time, inbox Inbox) Event {
+	return Event{Type: typeTest, Timestamp: now, URL: inbox.page(""), Data: &store.Approval{
 		ID: store.ApprovalID(rand.Uint32()), State: store.Lapsed, Created: now, Expires: now,
 		Question: store.Question{Server: "example", Grant: "example", Tool: "example", Reason: "This is a test."},
 	}}
@@ -47,6 +50,19 @@ func Test(now time.Time) Event {
 
 // Command is what a person runs to see a request, and answer it.
 func Command(id store.ApprovalID) string { return "sluice approval approve " + id.String() }
+
+// An Inbox is the URL of the gateway in whose console requests wait, or empty. Its links are for people, never for an agent.
+type Inbox string
+
+// Link returns the URL of a request's page, or "".
+func (i Inbox) Link(id store.ApprovalID) string { return i.page("/" + id.String()) }
+
+func (i Inbox) page(rest string) string {
+	if i == "" {
+		return ""
+	}
+	return string(i) + "/approvals" + rest
+}
 
 func (e Event) body(format Format) ([]byte, error) {
 	if format == Slack {
@@ -70,5 +86,9 @@ func (e Event) slackText() string {
 		arguments = string(runes[:shown]) + "…"
 	}
 	call := fmt.Sprintf("%s on %s, for %s\n%s\n%s", visible.Line(a.Tool), visible.Line(a.Server), visible.Line(a.Grant), visible.Line(a.Reason), arguments)
-	return "A call waits for approval.\n```\n" + slackEscapes.Replace(strings.TrimSpace(call)) + "\n```\nTo see all of it and answer: `" + Command(a.ID) + "`"
+	text := "A call waits for approval.\n```\n" + slackEscapes.Replace(strings.TrimSpace(call)) + "\n```\nTo see all of it and answer: `" + Command(a.ID) + "`"
+	if e.URL != "" {
+		text += ", or <" + slackEscapes.Replace(e.URL) + ">"
+	}
+	return text
 }

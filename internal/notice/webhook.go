@@ -38,16 +38,21 @@ func NewSecret() string {
 	return secretPrefix + base64.StdEncoding.EncodeToString(random[:])
 }
 
-// Check says what is wrong with w, and quotes neither secret.
+// A WebhookError says what is wrong with one part of a [Webhook], named as in JSON. It quotes neither secret.
+type WebhookError struct{ Part, Problem string }
+
+func (e *WebhookError) Error() string { return e.Problem }
+
+// Check returns a [*WebhookError] if w will not do.
 func (w Webhook) Check() error {
 	if u, err := url.Parse(w.URL); err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return errors.New("the webhook is not a URL like https://example.com/hooks/sluice")
+		return &WebhookError{"url", "the webhook is not a URL like https://example.com/hooks/sluice"}
 	}
 	if raw, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(w.Secret, secretPrefix)); err != nil || len(raw) < 24 || len(raw) > 64 {
-		return errors.New("the secret must be whsec_ and then 24 to 64 bytes in base64; leave it out to have one made")
+		return &WebhookError{"secret", "the secret must be whsec_ and then 24 to 64 bytes in base64; leave it out to have one made"}
 	}
 	if w.Format != Standard && w.Format != Slack {
-		return fmt.Errorf("unknown format %.40q; use %s or %s", w.Format, Standard, Slack)
+		return &WebhookError{"format", fmt.Sprintf("unknown format %.40q; use %s or %s", w.Format, Standard, Slack)}
 	}
 	return nil
 }

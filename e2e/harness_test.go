@@ -39,7 +39,7 @@ type home struct {
 func newHome(t *testing.T, policy string) *home {
 	t.Helper()
 	dir := must(filepath.EvalSymlinks(t.TempDir()))(t)
-	h := &home{t: t, dir: dir, policy: filepath.Join(dir, "policy.yaml"), env: []string{"SLUICE_HOME=" + filepath.Join(dir, "state")}}
+	h := &home{t: t, dir: dir, policy: filepath.Join(dir, "policy.yaml"), env: []string{"SLUICE_HOME=" + filepath.Join(dir, "state"), "SLUICE_URL=", "SLUICE_TOKEN="}}
 	check(t, os.WriteFile(h.policy, []byte(strings.ReplaceAll(policy, "$DIR", dir)), 0o600))
 	return h
 }

@@ -33,97 +33,121 @@ linters:
           deny: &rest
             - pkg: github.com/sluice/sluice/internal/
               desc: it is below this package in the order
+        rewrite:
+          list-mode: lax
+          files: ["**/internal/rewrite/**", "!$test"]
+          deny: *rest
+          allow: [&proc "github.com/sluice/sluice/internal/proc$"]
         visible:
           list-mode: lax
           files: ["**/internal/visible/**", "!$test"]
           deny: *rest
-          allow:
-            - &proc github.com/sluice/sluice/internal/proc$
+          allow: [*proc, &rewrite "github.com/sluice/sluice/internal/rewrite$"]
         wire:
           list-mode: lax
           files: ["**/internal/wire/**", "!$test"]
           deny: *rest
-          allow: [*proc, &visible "github.com/sluice/sluice/internal/visible$"]
+          allow: [*proc, *rewrite, &visible "github.com/sluice/sluice/internal/visible$"]
         risk:
           list-mode: lax
           files: ["**/internal/risk/**", "!$test"]
           deny: *rest
-          allow: [*proc, *visible, &wire "github.com/sluice/sluice/internal/wire$"]
+          allow: [*proc, *rewrite, *visible, &wire "github.com/sluice/sluice/internal/wire$"]
         secret:
           list-mode: lax
           files: ["**/internal/secret/**", "!$test"]
           deny: *rest
-          allow: [*proc, *visible, *wire, &risk "github.com/sluice/sluice/internal/risk$"]
+          allow: [*proc, *rewrite, *visible, *wire, &risk "github.com/sluice/sluice/internal/risk$"]
         quota:
           list-mode: lax
           files: ["**/internal/quota/**", "!$test"]
           deny: *rest
-          allow: [*proc, *visible, *wire, *risk, &secret "github.com/sluice/sluice/internal/secret$"]
+          allow: [*proc, *rewrite, *visible, *wire, *risk, &secret "github.com/sluice/sluice/internal/secret$"]
         policy:
           list-mode: lax
           files: ["**/internal/policy/**", "!$test"]
           deny: *rest
-          allow: [*proc, *visible, *wire, *risk, *secret, &quota "github.com/sluice/sluice/internal/quota$"]
+          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, &quota "github.com/sluice/sluice/internal/quota$"]
+        draft:
+          list-mode: lax
+          files: ["**/internal/draft/**", "!$test"]
+          deny: *rest
+          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, &policy "github.com/sluice/sluice/internal/policy$"]
         store:
           list-mode: lax
           files: ["**/internal/store/**", "!$test"]
           deny: *rest
-          allow: [*proc, *visible, *wire, *risk, *secret, *quota, &policy "github.com/sluice/sluice/internal/policy$"]
+          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, &draft "github.com/sluice/sluice/internal/draft$"]
         transport:
           list-mode: lax
           files: ["**/internal/transport/**", "!$test"]
           deny: *rest
-          allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, &store "github.com/sluice/sluice/internal/store$"]
+          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, *draft, &store "github.com/sluice/sluice/internal/store$"]
         identity:
           list-mode: lax
           files: ["**/internal/identity/**", "!$test"]
           deny: *rest
-          allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, *store, &transport "github.com/sluice/sluice/internal/transport$"]
+          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, *draft, *store, &transport "github.com/sluice/sluice/internal/transport$"]
         notice:
           list-mode: lax
           files: ["**/internal/notice/**", "!$test"]
           deny: *rest
-          allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, *store, *transport, &identity "github.com/sluice/sluice/internal/identity$"]
+          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, *draft, *store, *transport, &identity "github.com/sluice/sluice/internal/identity$"]
         gate:
           list-mode: lax
           files: ["**/internal/gate/**", "!$test"]
           deny: *rest
-          allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, *store, *transport, *identity, &notice "github.com/sluice/sluice/internal/notice$"]
+          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, *draft, *store, *transport, *identity, &notice "github.com/sluice/sluice/internal/notice$"]
         hub:
           list-mode: lax
           files: ["**/internal/hub/**", "!$test"]
           deny: *rest
-          allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, *store, *transport, *identity, *notice, &gate "github.com/sluice/sluice/internal/gate$"]
+          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, *draft, *store, *transport, *identity, *notice, &gate "github.com/sluice/sluice/internal/gate$"]
         scan:
           list-mode: lax
           files: ["**/internal/scan/**", "!$test"]
           deny: *rest
-          allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, *store, *transport, *identity, *notice, *gate, &hub "github.com/sluice/sluice/internal/hub$"]
+          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, *draft, *store, *transport, *identity, *notice, *gate, &hub "github.com/sluice/sluice/internal/hub$"]
+        caller:
+          list-mode: lax
+          files: ["**/internal/caller/**", "!$test"]
+          deny: *rest
+          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, *draft, *store, *transport, *identity, *notice, *gate, *hub, &scan "github.com/sluice/sluice/internal/scan$"]
         site:
           list-mode: lax
           files: ["**/internal/site/**", "!$test"]
           deny: *rest
-          allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, *store, *transport, *identity, *notice, *gate, *hub, &scan "github.com/sluice/sluice/internal/scan$"]
+          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, *draft, *store, *transport, *identity, *notice, *gate, *hub, *scan, &caller "github.com/sluice/sluice/internal/caller$"]
         workbench:
           list-mode: lax
           files: ["**/internal/workbench/**", "!$test"]
           deny: *rest
-          allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, *store, *transport, *identity, *notice, *gate, *hub, *scan, &site "github.com/sluice/sluice/internal/site$"]
+          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, *draft, *store, *transport, *identity, *notice, *gate, *hub, *scan, *caller, &site "github.com/sluice/sluice/internal/site$"]
         clients:
           list-mode: lax
           files: ["**/internal/clients/**", "!$test"]
           deny: *rest
-          allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, *store, *transport, *identity, *notice, *gate, *hub, *scan, *site, &workbench "github.com/sluice/sluice/internal/workbench$"]
+          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, *draft, *store, *transport, *identity, *notice, *gate, *hub, *scan, *caller, *site, &workbench "github.com/sluice/sluice/internal/workbench$"]
         admin:
           list-mode: lax
           files: ["**/internal/admin/**", "!$test"]
           deny: *rest
-          allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, *store, *transport, *identity, *notice, *gate, *hub, *scan, *site, *workbench, &clients "github.com/sluice/sluice/internal/clients$"]
+          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, *draft, *store, *transport, *identity, *notice, *gate, *hub, *scan, *caller, *site, *workbench, &clients "github.com/sluice/sluice/internal/clients$"]
+        api:
+          list-mode: lax
+          files: ["**/internal/api/**", "!$test"]
+          deny: *rest
+          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, *draft, *store, *transport, *identity, *notice, *gate, *hub, *scan, *caller, *site, *workbench, *clients, &admin "github.com/sluice/sluice/internal/admin$"]
+        console:
+          list-mode: lax
+          files: ["**/internal/console/**", "!$test"]
+          deny: *rest
+          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, *draft, *store, *transport, *identity, *notice, *gate, *hub, *scan, *caller, *site, *workbench, *clients, *admin, &api "github.com/sluice/sluice/internal/api$"]
         gateway:
           list-mode: lax
           files: ["**/internal/gateway/**", "!$test"]
           deny: *rest
-          allow: [*proc, *visible, *wire, *risk, *secret, *quota, *policy, *store, *transport, *identity, *notice, *gate, *hub, *scan, *site, *workbench, *clients, &admin "github.com/sluice/sluice/internal/admin$"]
+          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, *draft, *store, *transport, *identity, *notice, *gate, *hub, *scan, *caller, *site, *workbench, *clients, *admin, *api, &console "github.com/sluice/sluice/internal/console$"]
         debugger:
           list-mode: lax
           files: ["**/internal/debugger/**", "!$test"]

@@ -68,7 +68,10 @@ func (a *Admin) Review(ctx context.Context, name, text string, allCalls bool) (*
 			return nil, err
 		}
 		o.Calls = func(yield func(store.Call, error) bool) {
-			for i := 0; i < len(latest) && yield(latest[i], nil); i++ {
+			for _, call := range latest {
+				if !yield(call, nil) {
+					return
+				}
 			}
 		}
 	}

@@ -89,7 +89,7 @@ var (
 		})
 	TestWebhook = route("testWebhook", "POST /webhooks/{name}/test", store.Admin, "Send a webhook a test",
 		func(ctx context.Context, a *admin.Admin, in Named) (Tested, error) {
-			return Tested{in.Name}, a.TestWebhook(ctx, in.Name)
+			return Tested(in), a.TestWebhook(ctx, in.Name)
 		})
 	RemoveWebhook = route("removeWebhook", "DELETE /webhooks/{name}", store.Admin, "Remove a webhook",
 		func(_ context.Context, a *admin.Admin, in Named) (Removed, error) {

@@ -98,13 +98,14 @@ func (p parameter) set(field reflect.Value, text string) error {
 func readBody[In any](w http.ResponseWriter, r *http.Request, in *In) error {
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, MaxBody))
 	kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
-	if _, large := errors.AsType[*http.MaxBytesError](err); large {
+	switch {
+	case is[*http.MaxBytesError](err):
 		return newProblem(http.StatusRequestEntityTooLarge, "the body is larger than the limit of %d MiB", MaxBody>>20)
-	} else if err != nil {
+	case err != nil:
 		return malformed("", "the body did not arrive whole")
-	} else if len(body) == 0 {
+	case len(body) == 0:
 		return nil
-	} else if kind != "application/json" {
+	case kind != "application/json":
 		return newProblem(http.StatusUnsupportedMediaType, "send the body with Content-Type: application/json")
 	}
 	if body = bytes.TrimPrefix(body, []byte("\ufeff")); jsontext.Value(body).Kind() != '{' { // a null would also wipe what the path has said

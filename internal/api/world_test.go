@@ -164,7 +164,7 @@ func (w *world) state() string {
 		}
 		return must(all, rows.Err())(w.t)
 	}
-	state := fmt.Sprint(w.reached.Load(), must(os.ReadFile(w.path))(w.t))
+	state := fmt.Sprint(w.reached.Load(), string(must(os.ReadFile(w.path))(w.t)))
 	for _, table := range rowsOf("SELECT name FROM sqlite_schema WHERE type = 'table'") {
 		state += fmt.Sprint(table, rowsOf(fmt.Sprint("SELECT * FROM ", table[0])))
 	}
@@ -194,7 +194,8 @@ type reply struct {
 }
 
 func (w *world) send(r *http.Request) reply {
-	response := must(http.DefaultClient.Do(r))(w.t)
+	response, err := http.DefaultClient.Do(r)
+	must(0, err)(w.t)
 	defer response.Body.Close()
 	return reply{response.StatusCode, response.Header, string(must(io.ReadAll(response.Body))(w.t))}
 }

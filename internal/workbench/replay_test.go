@@ -130,7 +130,7 @@ func TestCallsThatAreNotReportedStillCount(t *testing.T) {
 	if report.Calls != 1 || !strings.Contains(report.String(), "1 allowed -> rate_limited  by /all_tools/limits/all") {
 		t.Fatal(report)
 	}
-	latest, _, err := l.Store.Latest(t.Context(), store.Filter{Before: report.Changes[0].Examples[0].ID + 1}, 1)
+	latest, _, err := l.Latest(t.Context(), store.Filter{Before: report.Changes[0].Examples[0].ID + 1}, 1)
 	if e := replayMust(ExplainLogged(t.Context(), l.Store, p, &replayMust(latest, err)(t)[0], true))(t).String(); !strings.Contains(e, "=> /all_tools/limits/all") || !strings.Contains(e, "used up") {
 		t.Error(e)
 	}

@@ -2,18 +2,22 @@
 # make test      run all tests; RACE=1 turns the race detector on, SHORT=1 skips the slow ones
 # make bench     time Sluice beside a byte relay and a reverse proxy; OTHER=PATH times another gateway too
 # make lint      go vet and golangci-lint, for every platform
+# make screenshot   redraw the README's picture of the console
 # make fuzz      fuzz each parser for FUZZTIME
 
 FUZZTIME ?= 10m
-PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+PLATFORMS ?= linux/amd64 darwin/arm64 windows/amd64
 NPM := e2e/testdata/npm
 
 DELVE := .tools/bin/dlv
 
-.PHONY: build example test bench lint cross fuzz clean
+# One setting for all but the race detector, so that each dependency is compiled once for each platform.
+export CGO_ENABLED := 0
+
+.PHONY: build example test bench lint cross screenshot fuzz clean
 
 build:
-	CGO_ENABLED=0 go build -trimpath -o bin/sluice ./cmd/sluice
+	go build -o bin/sluice ./cmd/sluice
 
 example: build
 	@examples/filesystem.sh bin/sluice
@@ -24,7 +28,8 @@ test: $(NPM)/node_modules/.package-lock.json $(DELVE) build
 	@bin/sluice doctor --state-dir .tools/none --json | awk -F'"' '$$2 == "name" { name = $$4 } /"works": false/ { print name " is missing, and its tests will be skipped; see bin/sluice doctor" }'
 	@node -e 'process.exit(+(parseInt(process.versions.node) < 22))' 2>/dev/null || \
 		echo "The conformance suite needs Node.js 22 or later, and will be skipped"
-	go test -parallel 4 -timeout 15m $(if $(RACE),-race) $(if $(SHORT),-short) ./...
+	@command -v chromium >/dev/null || echo "chromium is missing, and the tests of the console in a browser will be skipped"
+	$(if $(RACE),CGO_ENABLED=1) go test -parallel 4 -timeout 15m $(if $(RACE),-race) $(if $(SHORT),-short) ./...
 
 $(NPM)/node_modules/.package-lock.json: $(NPM)/package-lock.json
 	@if command -v npm >/dev/null; then \
@@ -39,20 +44,27 @@ $(DELVE):
 bench: build $(DELVE)
 	go run ./bench $(if $(OTHER),-other $(OTHER)) bin/sluice
 
-lint:
-	set -e; for os in linux darwin windows; do \
-		GOOS=$$os go vet ./...; \
-		GOOS=$$os golangci-lint run; \
+lint: $(NPM)/node_modules/.package-lock.json
+	set -e; for platform in $(PLATFORMS); do \
+		export GOOS=$${platform%/*} GOARCH=$${platform#*/}; \
+		go vet ./...; \
+		golangci-lint run; \
 	done
+	$(NPM)/node_modules/.bin/tsc --noEmit --allowJs --checkJs --strict --types "" --target es2023 --lib es2023,dom,dom.iterable \
+		internal/site/assets/*.js internal/console/assets/*.js
 
 cross:
 	set -e; for platform in $(PLATFORMS); do \
-		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -o bin/$$platform/ ./cmd/sluice; \
+		GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -o bin/$$platform/ ./cmd/sluice; \
 	done
+
+screenshot: $(NPM)/node_modules/.package-lock.json
+	go test ./e2e -run TestTheScreenshot -screenshot $(CURDIR)/docs/console.png
 
 fuzz:
 	go test ./internal/wire -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME) -fuzzminimizetime 1s
 	go test ./internal/policy -run '^$$' -fuzz FuzzLoad -fuzztime $(FUZZTIME) -fuzzminimizetime 1s
+	go test ./internal/draft -run '^$$' -fuzz FuzzApply -fuzztime $(FUZZTIME) -fuzzminimizetime 1s
 	go test ./internal/transport -run '^$$' -fuzz FuzzEvents -fuzztime $(FUZZTIME) -fuzzminimizetime 1s
 
 clean:

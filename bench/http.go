@@ -45,28 +45,46 @@ func (s *subject) launch(path string) (stop func(), err error) {
 	return nil, fmt.Errorf("%s ended without an address", s.name)
 }
 
+func (o options) startHTTPServer() (server *subject, stop func(), err error) {
+	server = &subject{name: "server", command: []string{o.self, "http-server"}}
+	stop, err = server.launch("")
+	return server, stop, err
+}
+
+// token runs an operator's command, and returns the token that it prints, if any.
+func (o options) token(state string, args ...string) (string, error) {
+	out, err := exec.Command(o.sluice, append(args, "--state-dir", state, "--json")...).Output()
+	if err != nil {
+		return "", fmt.Errorf("sluice %s: %w", args, err)
+	}
+	var issued struct{ Token string }
+	err = json.Unmarshal(out, &issued)
+	return issued.Token, err
+}
+
+// gateway prepares `sluice serve` with the server "echo" and a grant, in a state folder of its own.
+func (o options) gateway(name, upstream string) (s *subject, state string, err error) {
+	state = filepath.Join(o.dir, "state-"+name)
+	s = &subject{name: "sluice", command: []string{o.sluice, "serve", "--listen=127.0.0.1:0", "--state-dir", state}, enforces: true}
+	for _, args := range [][]string{{"server", "add", "echo", "--upstream", upstream}, {"policy", "set", "echo", o.policy}, {"grant", "add", "bench", "echo"}} {
+		if s.token, err = o.token(state, args...); err != nil {
+			break
+		}
+	}
+	return s, state, err
+}
+
 func (o options) benchHTTP() error {
-	server := &subject{name: "server", command: []string{o.self, "http-server"}}
-	stop, err := server.launch("")
+	server, stop, err := o.startHTTPServer()
 	if err != nil {
 		return err
 	}
 	defer stop()
-	state := "--state-dir=" + filepath.Join(o.dir, "state-serve")
-	var out []byte
-	for _, args := range [][]string{{"server", "add", "echo", "--upstream", server.url}, {"policy", "set", "echo", o.policy}, {"grant", "add", "bench", "echo"}} {
-		if out, err = exec.Command(o.sluice, append(args, state, "--json")...).Output(); err != nil {
-			return fmt.Errorf("sluice %s: %w", args, err)
-		}
-	}
-	var grant struct{ Token string }
-	if err := json.Unmarshal(out, &grant); err != nil {
+	sluice, _, err := o.gateway("serve", server.url)
+	if err != nil {
 		return err
 	}
-	subjects := []*subject{
-		{name: "ReverseProxy", command: []string{o.self, "proxy", server.url}, token: grant.Token},
-		{name: "sluice", command: []string{o.sluice, "serve", "--listen=127.0.0.1:0", state}, token: grant.Token, enforces: true},
-	}
+	subjects := []*subject{{name: "ReverseProxy", command: []string{o.self, "proxy", server.url}, token: sluice.token}, sluice}
 	if o.other != "" {
 		command := []string{o.other, "-c", o.policy, "--state-dir", filepath.Join(o.dir, "state-other"), "--transport", "http", "--upstream", server.url}
 		subjects = append(subjects, &subject{name: "other", command: command, home: o.dir, enforces: true})

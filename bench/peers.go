@@ -4,10 +4,12 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"runtime"
+	"sync"
 )
 
 const bufferBytes = 4 << 20
@@ -43,8 +45,23 @@ func answer(message []byte) [][]byte {
 	if _, text, isCall := bytes.Cut(rest, []byte(`"text":`)); isCall {
 		return [][]byte{head, []byte(`,"result":{"content":[{"type":"text","text":`), bytes.TrimRight(text, "}\n"), []byte("}]}}\n")}
 	}
+	if bytes.HasPrefix(rest, []byte(`"tools/list"`)) {
+		return [][]byte{head, toolList()}
+	}
 	return [][]byte{head, []byte(`,"result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"echo","version":"1"}}}` + "\n")}
 }
+
+const toolsEach = 100
+
+var toolList = sync.OnceValue(func() []byte {
+	const rest = `"description":"Returns the text that it is given, and does nothing else with it.","inputSchema":{"type":"object",` +
+		`"properties":{"amount":{"type":"number","description":"How much."},"text":{"type":"string","description":"What to return."}},"required":["text"]}}`
+	list := []byte(`,"result":{"tools":[{"name":"echo",` + rest)
+	for i := 1; i < toolsEach; i++ {
+		list = fmt.Appendf(list, `,{"name":"tool%d",%s`, i, rest)
+	}
+	return append(list, "]}}\n"...)
+})
 
 // relay copies bytes to and from a server, and is the floor for any gateway. It
 // does so as `sluice run` does: with a thread that blocks on each direction.

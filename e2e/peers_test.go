@@ -32,7 +32,9 @@ func npmProgram(t *testing.T, name string) string {
 // referenceServer builds the server that the Go SDK ships for MCP's conformance suite.
 func referenceServer(t *testing.T) string {
 	t.Helper()
-	return strings.TrimSpace(string(must(exec.Command("go", "tool", "-n", "everything-server").Output())(t)))
+	build := exec.Command("go", "tool", "-n", "everything-server")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0") // as `make build` has compiled its dependencies
+	return strings.TrimSpace(string(must(build.Output())(t)))
 }
 
 func receive[T any](t *testing.T, events <-chan T) T {

@@ -122,7 +122,7 @@ func TestProtectAsksTwiceAndLeavesWhatItCannotStart(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t, map[string]string{
 		".cursor/mcp.json": `{"mcpServers": { // mine
-  "good": {"command": "sh", "args": ["-c", "touch started; exec sdk-server get_item"], "env": {"TENANT": "opensesame"}},
+  "good": {"command": "sh", "args": ["-c", "touch \"$HOME/work/started\"; exec sdk-server get_item"], "env": {"TENANT": "opensesame"}},
   "absent": {"command": "no-such-program"},
   "asks": {"command": "sdk-server", "args": ["${input:key}"]},
   "off": {"command": "sdk-server", "disabled": true},

@@ -51,8 +51,8 @@ func stack(v store.Verdicts, most int64) (slabs []slab) {
 // roundUp gives an even top of a scale.
 func roundUp(n int64) int64 {
 	for unit := int64(1); ; unit *= 10 {
-		for _, times := range []int64{2, 4, 6, 8, 10, 12, 16} {
-			if n <= times*unit {
+		for _, times := range []int64{2, 3, 4, 6, 8, 10, 12, 16} {
+			if n <= times*unit && times*unit%2 == 0 {
 				return times * unit
 			}
 		}

@@ -98,7 +98,7 @@ function startBuilder(form, text) {
   });
   addEventListener("beforeunload", (event) => {
     const original = String(new FormData(form).get("original")).replaceAll("\r\n", "\n");
-    if (!leaving && text.value !== original) event.preventDefault();
+    if (!leaving && text.value !== (original || text.defaultValue)) event.preventDefault();
   });
   form.querySelector("[data-without-script]")?.remove();
 }

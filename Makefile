@@ -50,7 +50,7 @@ lint: $(NPM)/node_modules/.package-lock.json
 		go vet ./...; \
 		golangci-lint run; \
 	done
-	$(NPM)/node_modules/.bin/tsc --noEmit --allowJs --checkJs --strict --types "" --target es2023 --lib es2023,dom,dom.iterable \
+	$(NPM)/node_modules/.bin/tsc --noEmit --allowJs --checkJs --strict --target es2023 --lib es2023,dom,dom.iterable \
 		internal/site/assets/*.js internal/console/assets/*.js
 
 cross:

@@ -51,7 +51,7 @@ var consolePages = []string{
 	"/?period=1h", "/?period=24h", "/?period=7d", "/?period=30d", "/servers", "/servers/echo?period=30d", "/servers/echo/tool?name=echo&period=30d",
 	"/policies", "/policies/echo", "/policies/echo/history", "/approvals", "/grants", "/grants/grant3?period=30d", "/limits", "/settings", "/log/changes",
 	"/log", "/log?before=1000", "/log?verdict=denied", "/log?verdict=pending", "/log?tool=echo", "/log?tool=unknown", "/log?grant=grant3&tool=tool7&verdict=denied",
-	"/log?since=29d&until=28d", "/log?server=echo&until=29d&verdict=rate_limited", "/log/1",
+	"/log?since=29d&until=28d", "/log?server=echo&until=29d&verdict=rate_limited", "/log/100",
 }
 
 // benchConsole times each page over a long log, and then calls with and without pages open.

@@ -135,12 +135,12 @@ func (b *browser) value(id string) string {
 var signInLink = regexp.MustCompile(`http://\S+/signin\?code=\S+\n`)
 
 // console starts a gateway, and a browser that signs in by the link that it prints.
-func (h *home) console(flags ...string) (*guard, *browser) {
+func (h *home) console(flags ...string) *browser {
 	h.t.Helper()
 	g, url := h.serve(flags...)
 	b := newBrowser(h.t, url)
 	eventually(h.t, "a sign-in link", func() bool { return signInLink.MatchString(g.stderr.String()) })
 	b.open(strings.TrimSpace(signInLink.FindString(g.stderr.String())))
 	b.follow(eval[string](b, `document.querySelector("main button").innerText`))
-	return g, b
+	return b
 }

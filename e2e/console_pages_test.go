@@ -85,7 +85,7 @@ var lists = []string{"overview /?period=24h", "servers /servers", "policies /pol
 
 func TestEveryEmptyPage(t *testing.T) {
 	t.Parallel()
-	_, b := newHome(t, "").console()
+	b := newHome(t, "").console()
 	b.inspectAll("empty-", append(lists, "start /start", "builder /policies/fresh?new=1", "missing /nowhere")...)
 	b.open("/")
 	b.follow("Sign out")
@@ -95,7 +95,7 @@ func TestEveryEmptyPage(t *testing.T) {
 func TestEveryFullPage(t *testing.T) {
 	t.Parallel()
 	h := newHome(t, "")
-	_, b := h.console()
+	b := h.console()
 	w := h.populate(b.base, true)
 	b.inspectAll("", append(lists,
 		"server /servers/files", "server-settings /servers/files/settings", "tool /servers/files/tool?name=write_file",
@@ -118,7 +118,7 @@ func TestTheScreenshot(t *testing.T) {
 		t.Skip("`make screenshot` runs it")
 	}
 	h := newHome(t, "")
-	_, b := h.console()
+	b := h.console()
 	h.populate(b.base, false)
 	b.resize(1360, 1130, "light")
 	b.open("/?period=24h")

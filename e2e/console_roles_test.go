@@ -42,7 +42,7 @@ func (g guest) send(line string, headers ...string) shown {
 	for headers = append(headers, "Content-Type", "application/x-www-form-urlencoded"); len(headers) > 0; headers = headers[2:] {
 		r.Header.Set(headers[0], headers[1])
 	}
-	response := must(http.DefaultTransport.RoundTrip(r))(g.t)
+	response := must(http.DefaultTransport.RoundTrip(r))(g.t) //nolint:bodyclose // the next line does
 	defer response.Body.Close()
 	if response.Header.Get("Content-Type") == "text/event-stream" {
 		return shown{response.StatusCode, response.Header, ""}
@@ -189,4 +189,17 @@ func TestSigningIn(t *testing.T) {
 			t.Errorf("next=%q leads to %q, with %s", next, got.header.Get("Location"), cookie)
 		}
 	}
+}
+
+func TestAPageTellsOfShadowModeAndKeepsALateEdit(t *testing.T) {
+	t.Parallel()
+	h := newHome(t, allowAll)
+	h.register(h.target("command", "step")...)
+	h.output("server", "scan", "s")
+	h.token("add", "trial", "s", "--shadow")
+	_, base := h.serve()
+	g := signedIn(t, base, h.operatorToken("dana", "admin"))
+	requireWords(t, g.send("GET /servers/s/tool?name=step").body, "In shadow mode for trial", "!In force")
+	g.send("POST /signout")
+	requireWords(t, g.send("POST /policies/s/draft do=review&text=an+hour+of+<work>").body, "an hour of &lt;work&gt;")
 }

@@ -25,7 +25,7 @@ func (a *agent) text(tool string, arguments map[string]string) string {
 func TestTheFirstRunInABrowser(t *testing.T) {
 	t.Parallel()
 	server, h := npmProgram(t, "mcp-server-filesystem"), newHome(t, "")
-	_, b := h.console("--allow-commands", "--hold", "5m")
+	b := h.console("--allow-commands", "--hold", "5m")
 
 	b.sees("Add a server")
 	b.fill("server-name", "my files")
@@ -115,7 +115,7 @@ func TestAClickEditsTheFileOfAGuard(t *testing.T) {
 	client := connect(t, &mcp.CommandTransport{Command: cmd}, "2025-11-25")
 	client.tools()
 	client.calls("step", "")
-	_, b := h.console()
+	b := h.console()
 	b.sees("step")
 	eventually(t, "the guard", func() bool {
 		b.open("/servers/server/tool?name=step")
@@ -153,7 +153,7 @@ func TestTheBuilderKeepsWhatTheFormCannotShow(t *testing.T) {
 	h := newHome(t, text)
 	h.register("--", npmProgram(t, "mcp-server-filesystem"), h.dir)
 	h.output("server", "scan", "s")
-	_, b := h.console()
+	b := h.console()
 	client := connect(t, streamable(b.base+"/mcp/s", &http.Client{Transport: bearer(h.token("add", "agent", "s"))}), "2025-11-25")
 	read := func(head int) string {
 		return must(client.CallTool(t.Context(), &mcp.CallToolParams{Name: "read_text_file", Arguments: map[string]any{"path": h.policy, "head": head}}))(t).Content[0].(*mcp.TextContent).Text
@@ -174,9 +174,9 @@ func TestTheBuilderKeepsWhatTheFormCannotShow(t *testing.T) {
 	b.click("Add the condition")
 	b.sees("Deny if args.head is greater than 100")
 
-	b.fill("edit-text", strings.Replace(b.value("edit-text"), "default: deny", "defualt: deny", 1))
+	b.fill("edit-text", strings.Replace(b.value("edit-text"), "default: deny", "defauld: deny", 1))
 	b.sees(`did you mean "default"?`)
-	b.fill("edit-text", strings.Replace(b.value("edit-text"), "defualt: deny", "default: require_approval", 1))
+	b.fill("edit-text", strings.Replace(b.value("edit-text"), "defauld: deny", "default: require_approval", 1))
 	b.await(`document.getElementById("edit-default")?.value === "require_approval"`)
 
 	// Somebody else saves first, on another line.
@@ -214,7 +214,7 @@ func TestARuleFromALoggedCall(t *testing.T) {
 	t.Parallel()
 	h := newHome(t, allowAll)
 	h.register(h.target("command", "step", "count")...)
-	_, b := h.console()
+	b := h.console()
 	client := connect(t, streamable(b.base+"/mcp/s", &http.Client{Transport: bearer(h.token("add", "agent", "s"))}), "2025-11-25")
 	b.open("/log?tool=step")
 	b.sees("No call matches")

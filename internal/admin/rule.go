@@ -1,6 +1,8 @@
 package admin
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +13,9 @@ import (
 	"github.com/sluice/sluice/internal/policy"
 	"github.com/sluice/sluice/internal/risk"
 	"github.com/sluice/sluice/internal/scan"
+	"github.com/sluice/sluice/internal/secret"
+	"github.com/sluice/sluice/internal/store"
+	"github.com/sluice/sluice/internal/wire"
 )
 
 // RateLimit is the action of a [ToolRule] that is not a stance.
@@ -72,6 +77,7 @@ func (a *Admin) callOf(ctx context.Context, name, tool string) (policy.Call, err
 type edit struct {
 	file, text, key string
 	call            policy.Call
+	policy          *policy.Policy
 	standing        policy.Standing
 }
 
@@ -82,9 +88,8 @@ func (e *edit) apply(changes ...draft.Change) (err error) {
 			return err
 		}
 	}
-	p, err := policy.Load(e.file, []byte(e.text), policy.MaxStoredBytes)
-	if err == nil {
-		e.standing = p.Standing(e.call)
+	if e.policy, err = policy.Load(e.file, []byte(e.text), policy.MaxStoredBytes); err == nil {
+		e.standing = e.policy.Standing(e.call)
 	}
 	return err
 }
@@ -93,14 +98,19 @@ func (e *edit) take(stance policy.Stance) error {
 	if err := e.apply(draft.Change{Op: draft.Op(stance), Key: e.key}); err != nil || e.standing.Stance == stance {
 		return err
 	}
-	return conflict("%.80s would still be %s, by the rule %s on line %d of %s; the strictest rule wins, so change that one",
-		e.call.Tool, policy.Standing{Stance: e.standing.Stance}, e.standing.Rule, e.standing.Line, e.file)
+	return e.overruled(e.standing.Rule, e.standing.Line)
 }
+
+func (e *edit) overruled(rule string, line int) error {
+	return conflict("the rule %s on line %d of %s would still decide for %.80s; the strictest rule wins, so change that one", rule, line, e.file, e.call.Tool)
+}
+
+func looser(a, b policy.Stance) bool { return slices.Index(stances, a) < slices.Index(stances, b) }
 
 // restrict makes a change that must not loosen anything: a new block lists its tool, and so takes it from the default.
 func (e *edit) restrict(c draft.Change) error {
 	before := e.standing.Stance
-	if err := e.apply(c); err != nil || slices.Index(stances, e.standing.Stance) >= slices.Index(stances, before) {
+	if err := e.apply(c); err != nil || !looser(e.standing.Stance, before) {
 		return err
 	}
 	return e.take(before)
@@ -125,18 +135,37 @@ var escaped = regexp.MustCompile(`\\(.)`)
 // ToolOf returns the tool that a block's key names, or one that its glob is likely to match.
 func ToolOf(key string) string { return escaped.ReplaceAllString(key, "$1") }
 
-// Draft makes one change to a text for a policy, and stores nothing.
-func (a *Admin) Draft(ctx context.Context, name, text string, c draft.Change) (string, error) {
-	e := edit{file: name, text: draft.Decode([]byte(text)), key: c.Key}
-	if c.Section != "" && c.Section != "tools" || c.Key == "" || c.Key == "*" || c.Op != draft.SetLimit && c.Op != draft.AddEntry && c.Op != draft.Set {
-		return draft.Apply(e.file, e.text, c)
+// RuleFor returns a policy's text with a rule for the calls that are like a logged one: those of its tool that meet the conditions.
+func (a *Admin) RuleFor(ctx context.Context, s *Source, logged *store.Call, effect policy.Stance, like []draft.Condition) (text string, err error) {
+	if !slices.Contains(stances[:3], effect) {
+		return "", invalid("effect", "choose what the rule does")
 	}
-	var err error
-	if e.call, err = a.callOf(ctx, name, ToolOf(c.Key)); err == nil {
+	e := edit{file: s.Label(), text: draft.Decode(s.saved)}
+	e.key, _ = scan.Key(logged.Tool)
+	if e.call, err = a.callOf(ctx, s.Name, logged.Tool); err == nil {
 		err = e.apply()
 	}
-	if err == nil {
-		err = e.restrict(c)
+	entry := func(kind string) draft.Change {
+		return draft.Change{Op: draft.AddEntry, Key: e.key, Entry: &draft.Entry{Kind: kind, Conditions: like}}
+	}
+	switch stopped := looser(policy.Asks, e.standing.Stance); {
+	case err != nil:
+	case len(like) == 0:
+		err = e.take(effect)
+	case effect == policy.Denies && stopped, effect == policy.Asks && e.standing.Stance == effect:
+		err = conflict("the rule %s does that already, for every call of %.80s", e.standing.Rule, logged.Tool)
+	case effect == policy.Denies:
+		err = e.restrict(entry("deny_if"))
+	case effect == policy.Asks && !stopped:
+		err = e.restrict(entry("require_approval_if"))
+	default: // such calls get through, and no others
+		err = cmp.Or(e.take(effect), e.apply(entry("require")))
+	}
+	if err == nil && effect != policy.Denies && logged.Logging != policy.LogKeys && logged.Logging != policy.LogNone && !bytes.Contains(logged.Arguments, []byte(secret.Masked)) {
+		e.call.Arguments = wire.Value(logged.Arguments)
+		if d := e.policy.Decide(e.call); d.Verdict == policy.Denied {
+			err = e.overruled(d.Rule.ID, d.Rule.At.Line)
+		}
 	}
 	return e.text, err
 }

@@ -126,7 +126,7 @@ func TestOneClickSetsHowAToolStands(t *testing.T) {
 
 	before := w.state()
 	for _, rule := range []string{`"allow"`, `"require_approval"`, `"rate_limit","max":"3","window":"minute"`} {
-		w.expect("POST /policies/files/rules", `{"tool":"admin_exec","action":`+rule+`}`, http.StatusConflict, "would still be", "admin_*")
+		w.expect("POST /policies/files/rules", `{"tool":"admin_exec","action":`+rule+`}`, http.StatusConflict, "would still decide", "admin_*")
 	}
 	if w.state() != before {
 		t.Error("a click that a glob overrules changed something")

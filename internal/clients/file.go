@@ -68,7 +68,6 @@ func sameFile(a, b string) bool {
 	return errA == nil && errB == nil && os.SameFile(first, second)
 }
 
-// readFile refuses what is no plain file, such as a pipe, which would never end.
 // ReadOnly returns an error if the file's mode says not to change it.
 func (f *File) ReadOnly() error { return rewrite.ReadOnly(f.Path) }
 

@@ -107,7 +107,10 @@ func (data *builderPage) addEntry(v *visit, c draft.Change) (err error) {
 	return nil
 }
 
-var thousands = regexp.MustCompile(`\d,\d{3}\b`)
+var (
+	thousands  = regexp.MustCompile(`\d,\d{3}\b`)
+	nextFolder = regexp.MustCompile(`,\s*([/~\\]|[A-Za-z]:[/\\])`)
+)
 
 // conditionOf reads a value as the operator and the argument's type want it.
 func conditionOf(path, op, kind, typed string) (c draft.Condition, err error) {
@@ -130,6 +133,9 @@ func conditionOf(path, op, kind, typed string) (c draft.Condition, err error) {
 		return c, nil
 	}
 	items := []string{typed}
+	if strings.HasSuffix(op, "within") { // a folder's own name may have a comma
+		items = strings.Split(nextFolder.ReplaceAllString(typed, "\x00$1"), "\x00")
+	}
 	if several && kind != "string" && thousands.MatchString(typed) {
 		return c, wrong("value", "this could be one number or two; write 1000, or put a space after the comma")
 	} else if several {
@@ -142,7 +148,7 @@ func conditionOf(path, op, kind, typed string) (c draft.Condition, err error) {
 			values, err = append(values, value), cmp.Or(err, wrongly)
 		}
 	}
-	if several {
+	if several || len(values) > 1 {
 		values = []wire.Value{wire.Join(values)}
 	}
 	c.Value = jsontext.Value(values[0])

@@ -110,7 +110,7 @@ func (data *builderPage) doWhole(v *visit, verb string) (err error) {
 }
 
 // applySettings writes each setting that was changed in the form. One that was changed in the text stays.
-func (data *builderPage) applySettings(v *visit, block draft.Change) error {
+func (data *builderPage) applySettings(v *visit, block draft.Change) (failure error) {
 	var names []string
 	for name := range v.r.PostForm {
 		if strings.HasPrefix(name, "was_") {
@@ -127,11 +127,11 @@ func (data *builderPage) applySettings(v *visit, block draft.Change) error {
 		if c.Setting, own = strings.CutPrefix(name, "own_"); own {
 			c.Section, c.Key = block.Section, block.Key
 		}
-		if err := data.change(v, c); err != nil {
-			return &admin.FieldError{Field: name, Err: err}
+		if err := data.change(v, c); err != nil && failure == nil {
+			failure = &admin.FieldError{Field: name, Err: err}
 		}
 	}
-	return nil
+	return failure
 }
 
 // forget empties the fields whose names start so, once they have been used.
@@ -160,7 +160,7 @@ type setting struct {
 // Of makes it a select, which also offers a value that only the text knows of.
 func (s setting) Of(choices ...string) setting {
 	if s.In.Choices = choices; !slices.ContainsFunc(s.In.Options(), func(o []string) bool { return o[0] == s.Was }) {
-		s.In.Choices = append(choices, s.Was, cmp.Or(s.Was, "Not set"))
+		s.In.Choices = append(s.In.Choices, s.Was, cmp.Or(s.Was, "Not set"))
 	}
 	return s
 }

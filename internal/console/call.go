@@ -110,16 +110,9 @@ func draftFromCall(v *visit) error {
 	}
 	s := sketchOf(source)
 	key, named := ruleKey(&call)
-	effect, picked := draft.Op(v.field("effect")), slices.DeleteFunc(traits(&call), func(c draft.Condition) bool { return !slices.Contains(v.r.PostForm["trait"], c.Path) })
-	kind := map[draft.Op]string{draft.Deny: "deny_if", draft.Ask: "require_approval_if", draft.Allow: "require"}[effect]
-	if kind == "" || !named {
-		err = wrong("effect", "choose what the rule does; a policy must be able to name the tool")
-	}
-	if err == nil && (len(picked) == 0 || effect == draft.Allow) {
-		s.Text, err = v.Draft(v.ctx, s.Name, s.Text, draft.Change{Op: effect, Key: key})
-	}
-	if err == nil && len(picked) > 0 {
-		s.Text, err = v.Draft(v.ctx, s.Name, s.Text, draft.Change{Op: draft.AddEntry, Key: key, Entry: &draft.Entry{Kind: kind, Conditions: picked}})
+	effect, picked := policy.Stance(v.field("effect")), slices.DeleteFunc(traits(&call), func(c draft.Condition) bool { return !slices.Contains(v.r.PostForm["trait"], c.Path) })
+	if err = wrong("effect", "a policy cannot name this tool"); named {
+		s.Text, err = v.RuleFor(v.ctx, source, &call, effect, picked)
 	}
 	if v.home = at("log", v.r.PathValue("id")); err != nil {
 		return v.again("rule", err, showCall)

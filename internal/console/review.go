@@ -4,9 +4,8 @@ import (
 	"errors"
 	"net/http"
 
-	"github.com/aymanbagabas/go-udiff"
-
 	"github.com/sluice/sluice/internal/admin"
+	"github.com/sluice/sluice/internal/draft"
 	"github.com/sluice/sluice/internal/policy"
 )
 
@@ -25,7 +24,7 @@ func review(v *visit, s sketch, allCalls bool) error {
 	}
 	if now.Digest != s.Base {
 		present := sketchOf(now)
-		merged, ok := merge(s.Original, present.Text, s.Text)
+		merged, ok := draft.Merge(s.Original, present.Text, s.Text)
 		theirs := admin.Diff(s.Original, present.Text)
 		if s.Base, s.Original = present.Base, present.Original; !ok {
 			text := "Somebody else has saved this policy meanwhile, and changed the same lines. Nothing was saved, and your text is kept. " +
@@ -43,16 +42,6 @@ func review(v *visit, s sketch, allCalls bool) error {
 	}
 	const shown = 50
 	return v.render("review", page{Title: "Review " + s.Label, Section: "policies"}, reviewPage{s, r, first(r.Tools, shown), max(len(r.Tools)-shown, 0)})
-}
-
-// merge joins two edits of one text, if they touch different lines and the result loads.
-func merge(original, theirs, ours string) (string, bool) {
-	edits, ok := udiff.Merge(udiff.Lines(original, theirs), udiff.Lines(original, ours))
-	text, err := udiff.Apply(original, edits)
-	if err == nil {
-		_, err = policy.Load("merged", []byte(text), policy.MaxBytes)
-	}
-	return text, ok && err == nil
 }
 
 func savePolicy(v *visit) error {

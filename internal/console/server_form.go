@@ -2,6 +2,7 @@ package console
 
 import (
 	"errors"
+	"regexp"
 	"strings"
 
 	"github.com/mattn/go-shellwords"
@@ -23,6 +24,8 @@ func (serverForm) Names(entries []string) (names []string) {
 	return names
 }
 
+var singleQuoted = regexp.MustCompile(`'[^']*'`)
+
 // readServer reads the fields of the chosen kind, and ignores the other's.
 func (v *visit) readServer() (c admin.ServerChange, err error) {
 	if v.field("kind") != "command" {
@@ -36,6 +39,8 @@ func (v *visit) readServer() (c admin.ServerChange, err error) {
 			return c, wrong("command", "the command is not run by a shell; put ; & | < and > in quotes, or write sh -c '…'")
 		} else if strings.ContainsAny(v.field("command"), "“”‘’") {
 			return c, wrong("command", "the command has curly quotes; use straight ones")
+		} else if strings.Contains(singleQuoted.ReplaceAllString(v.field("command"), ""), `\`) {
+			return c, wrong("command", "the command has a backslash, which would be lost; put that word in single quotes")
 		}
 	}
 	for _, field := range []string{"url", "headers", "command", "env"} {

@@ -31,6 +31,7 @@ type binding struct {
 	Source  *admin.Source // nil if it cannot be read
 	Problem string
 	Grants  []string
+	Shadow  []string // those of them in shadow mode
 	Shared  []string // other servers that it holds
 
 	policy *policy.Policy // nil if it does not load
@@ -52,13 +53,17 @@ func (b *binding) Uptake() string {
 		return "idle"
 	case loaded < running:
 		return "loading"
-	case b.policy.Shadow || slices.ContainsFunc(b.Source.Guards, func(g store.Guard) bool { return g.Running && g.Shadow }):
+	case b.policy.Shadow || len(b.Shadow) > 0 || slices.ContainsFunc(b.Source.Guards, func(g store.Guard) bool { return g.Running && g.Shadow }):
 		return "shadow"
 	}
 	return "in force"
 }
 
 func (v *visit) bindings(server string) (all []*binding, err error) {
+	registry, err := v.Store.Registry(v.ctx)
+	if err != nil {
+		return nil, err
+	}
 	uses, err := v.Uses(v.ctx)
 	for _, u := range uses {
 		if u.Server != server {
@@ -70,6 +75,9 @@ func (v *visit) bindings(server string) (all []*binding, err error) {
 		}
 		if last := all[len(all)-1]; u.Grant != "" {
 			last.Grants = append(last.Grants, u.Grant)
+			if g := registry.Grants[u.Grant]; g != nil && g.Shadow && !admin.IsFile(u.Policy) {
+				last.Shadow = append(last.Shadow, u.Grant)
+			}
 		}
 	}
 	slices.SortStableFunc(all, func(a, b *binding) int { return len(b.Grants) - len(a.Grants) })

@@ -148,13 +148,24 @@ func statusOf(err error) int {
 	return api.ProblemOf(err).Status
 }
 
+type errorPage struct {
+	Status int
+	Typed  string // a policy that could not be taken
+}
+
 func (v *visit) fail(err error) {
 	if errors.Is(err, errStranger) && v.r.Method == http.MethodGet && !v.refreshes() && v.r.URL.Path != "/events" {
 		http.Redirect(v.w, v.r, link("/signin", "next", v.r.URL.RequestURI()), http.StatusSeeOther)
 		return
 	}
 	v.refused = refusedForm{err: err}
-	if err := v.render("error", page{Title: http.StatusText(statusOf(err))}, statusOf(err)); err != nil {
+	data := errorPage{Status: statusOf(err)}
+	if strings.HasPrefix(v.r.URL.Path, "/policies/") && v.console.origins.Check(v.r) == nil {
+		v.r.Body = http.MaxBytesReader(v.w, v.r.Body, 2<<20) // if it is still unread, it is a stranger's
+		_ = v.r.ParseForm()                                  // then there is no text
+		data.Typed = v.r.PostForm.Get("text")
+	}
+	if err := v.render("error", page{Title: http.StatusText(data.Status)}, data); err != nil {
 		http.Error(v.w, err.Error(), http.StatusInternalServerError)
 	}
 }

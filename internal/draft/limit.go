@@ -84,7 +84,10 @@ func (e *editor) setLimit(block path, given *Limit) error {
 	if err := check(path{allToolsSection, "limits"}, listOf(l.node())); err != nil {
 		return err
 	}
-	same := slices.DeleteFunc(e.limits(block), func(other placedLimit) bool { return !l.describes(other.Limit) })
+	same := slices.DeleteFunc(e.limits(block), func(other placedLimit) bool {
+		shared := e.at(other.path).collection() && (other.Scope == string(policy.ScopeServer) || other.Scope == string(policy.ScopeGlobal))
+		return !l.describes(other.Limit) || shared && l.Scope == "" && l.Counter == "" // a cap on all callers changes only by name
+	})
 	if len(same) == 0 {
 		if l.Counter == "" {
 			l.Counter = e.freeCounter(block[len(block)-1], l.Window)

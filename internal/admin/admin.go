@@ -15,8 +15,9 @@ import (
 
 // An Admin acts on a store in one operator's name. Its callers see to the operator's role.
 type Admin struct {
-	Store *store.Store
-	By    string
+	Store   *store.Store
+	By      string
+	Subject string // of an operator who signed in at the identity provider
 
 	NoCommands bool // it may not make the gateway run anything new
 	LogOnly    bool // of a waiting call it sees only what the log keeps
@@ -24,7 +25,7 @@ type Admin struct {
 
 // For returns the Admin of an operator who comes over HTTP.
 func For(s *store.Store, who store.Operator, allowCommands bool) *Admin {
-	return &Admin{Store: s, By: who.Name, NoCommands: !allowCommands, LogOnly: !who.Role.Covers(store.Approver)}
+	return &Admin{Store: s, By: who.Name, Subject: who.Subject, NoCommands: !allowCommands, LogOnly: !who.Role.Covers(store.Approver)}
 }
 
 // Names stand in URLs and in the log as they are.

@@ -2,7 +2,9 @@ package admin
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -10,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sluice/sluice/internal/identity"
+	"github.com/sluice/sluice/internal/oidc"
 	"github.com/sluice/sluice/internal/store"
 	"github.com/sluice/sluice/internal/transport"
 )
@@ -113,6 +116,20 @@ func (a *Admin) Requests(ctx context.Context, approvals []*store.Approval) (requ
 	return requests, err
 }
 
+// ErrOwnCall refuses a yes from a call's own caller.
+var ErrOwnCall = errors.New("this call is your own, and its policy has somebody else approve it")
+
+// made knows a caller by their subject, or by the name that they have as a grant and as an operator.
+func (a *Admin) made(r *Request) bool {
+	plain := func(name string) string {
+		name, _, _ = strings.Cut(strings.TrimPrefix(name, oidc.Prefix), " (sudo by ")
+		return strings.ToLower(name)
+	}
+	_, sudoer, _ := strings.Cut(strings.TrimSuffix(a.By, ")"), " (sudo by ")
+	callers := []string{plain(r.NotBy), plain(r.Grant)}
+	return r.NotBy != "" && (r.NotBy == a.Subject || slices.Contains(callers, plain(a.By)) || slices.Contains(callers, plain(sudoer)))
+}
+
 // MaxReason is the most characters that an answer's reason may have.
 const MaxReason = 1000
 
@@ -122,6 +139,9 @@ func (a *Admin) Answer(ctx context.Context, id string, approve bool, reason stri
 	r, err := a.Request(ctx, id)
 	if err == nil && approve {
 		err = r.Approvable()
+	}
+	if err == nil && approve && a.made(r) {
+		err = ErrOwnCall
 	}
 	if err != nil {
 		return nil, err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/sluice/sluice/internal/identity"
@@ -16,6 +15,16 @@ type Issued struct {
 	*store.Grant
 	Token   string `json:"token"`
 	Gateway string `json:"gateway,omitzero"` // its URL, if one has run
+}
+
+// URLs returns the one entry that the caller's client needs, by name: that of their only server, or that of them all.
+func (i Issued) URLs(gateway string) map[string]string {
+	for server := range i.Servers {
+		if len(i.Servers) == 1 {
+			return map[string]string{server: gateway + "/mcp/" + server}
+		}
+	}
+	return map[string]string{"sluice": gateway + "/mcp"}
 }
 
 // A GrantChange is what to change of a grant. What is absent stays as it is.
@@ -80,19 +89,8 @@ func (c GrantChange) apply(e *store.Edit, g *store.Grant) error {
 	return nil
 }
 
-// Access words a grant's servers as they are typed: SERVER, or SERVER=POLICY.
-func Access(g *store.Grant) string {
-	words := slices.Sorted(maps.Keys(g.Servers))
-	for i, server := range words {
-		if g.Servers[server] != server {
-			words[i] += "=" + g.Servers[server]
-		}
-	}
-	return strings.Join(words, " ")
-}
-
 func describeGrant(g *store.Grant) string {
-	text := Access(g)
+	text := g.Access()
 	if g.Shadow {
 		text += ", in shadow mode"
 	}
@@ -108,7 +106,7 @@ func (a *Admin) editGrant(name, what string, change func(*store.Edit, *store.Gra
 		if g, err = find("grant", name, e.Grants); err != nil {
 			return err
 		}
-		if g.State == store.Revoked && what != "grant.revoke" {
+		if g.State == store.Revoked && what != "grant.revoke" && (g.Subject == "" || what != "grant.resume") { // a person cannot be issued anew
 			return conflict("the grant %s is revoked, for good; issue it anew with `sluice grant add`", name)
 		}
 		detail, err := change(e, g)
@@ -123,15 +121,25 @@ func (a *Admin) editGrant(name, what string, change func(*store.Edit, *store.Gra
 // SetGrant changes a grant in place. Its token and its counts stay.
 func (a *Admin) SetGrant(name string, c GrantChange) (*store.Grant, error) {
 	return a.editGrant(name, "grant.set", func(e *store.Edit, g *store.Grant) (string, error) {
+		if g.Subject != "" && (c.Expires != "" || c.Servers != nil && !maps.Equal(c.Servers, g.Servers)) {
+			return "", errBySubject(name)
+		}
 		err := c.apply(e, g)
 		return describeGrant(g), err
 	})
+}
+
+func errBySubject(name string) error {
+	return conflict("%s signs in at the identity provider, whose tokens and claims decide that; see `sluice oidc show`", name)
 }
 
 // Rotate gives a grant a new token, and ends the old one.
 func (a *Admin) Rotate(name string) (issued Issued, err error) {
 	issued.Token = identity.NewToken()
 	issued.Grant, err = a.editGrant(name, "grant.rotate", func(e *store.Edit, g *store.Grant) (string, error) {
+		if g.Subject != "" {
+			return "", errBySubject(name)
+		}
 		g.TokenHash, issued.Gateway = identity.HashToken(issued.Token), e.GatewayURL()
 		return "", nil
 	})
@@ -145,6 +153,7 @@ func (a *Admin) SetState(name string, state store.GrantState) (*store.Grant, err
 	return a.editGrant(name, stateChanges[state], func(e *store.Edit, g *store.Grant) (string, error) {
 		if g.State = state; state == store.Revoked {
 			e.WithdrawApprovals(name)
+			e.RemoveLoginsOf(name)
 		}
 		return "", nil
 	})

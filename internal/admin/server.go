@@ -16,16 +16,32 @@ import (
 // ServerSettings are all that an operator says of a server.
 type ServerSettings struct {
 	transport.Target
-	Shared bool `json:"shared"`
+	Shared    bool   `json:"shared"`
+	PerCaller bool   `json:"per_caller,omitzero" jsonschema:"Each grant has its own login or token."`
+	TokenName string `json:"token_name,omitzero" jsonschema:"The variable of a command, or the header, that takes a login's token. By default Authorization."`
 }
 
 // A ServerInfo is a server as it may be shown: with its credentials masked.
 type ServerInfo struct {
 	Name string `json:"name"`
 	ServerSettings
-	Grants  []string  `json:"grants"`
-	Updated time.Time `json:"updated"`
-	Warning string    `json:"warning,omitzero"` // about the change just made
+	Grants  []string      `json:"grants"`
+	Logins  []store.Login `json:"logins,omitempty"`
+	Updated time.Time     `json:"updated"`
+	Warning string        `json:"warning,omitzero"` // about the change just made
+}
+
+// LoginOf returns a grant's login, or for "" the server's own; or nil.
+func (s *ServerInfo) LoginOf(grant string) *store.Login {
+	if at := slices.IndexFunc(s.Logins, func(l store.Login) bool { return l.Grant == grant }); at >= 0 {
+		return &s.Logins[at]
+	}
+	return nil
+}
+
+// HasCredential reports whether the server is given anything that may be one.
+func (s *ServerInfo) HasCredential() bool {
+	return s.Target.HasCredential() || len(s.Env) > 0 || len(s.Logins) > 0
 }
 
 // AddServer registers a server, reachable or not.
@@ -62,7 +78,7 @@ func (a *Admin) SetServer(name string, change ServerChange) (warning string, err
 			if versions[i].Target, err = key.OpenTarget(server); err != nil {
 				return err
 			}
-			versions[i].Shared = server.Shared
+			versions[i] = settingsOf(server, versions[i].Target)
 		}
 		if warning, err = change.Apply(&versions[1]); err != nil {
 			return err
@@ -71,10 +87,18 @@ func (a *Admin) SetServer(name string, change ServerChange) (warning string, err
 		if parts == "" {
 			return nil // its sessions go on
 		}
+		if before, after := versions[0], versions[1]; len(loginsTo(e.Registry, name)) > 0 && (before.URL != after.URL || before.PerCaller != after.PerCaller) {
+			e.RemoveLoginsTo(name)
+			warning = strings.TrimPrefix(warning+"; the server's logins are dropped, and must be made again", "; ")
+		}
 		e.Log("server.set", name, parts)
 		return a.putServer(e, key, name, versions[1])
 	})
 	return warning, err
+}
+
+func settingsOf(s store.Server, target transport.Target) ServerSettings {
+	return ServerSettings{target, s.Shared, s.PerCaller, s.TokenName}
 }
 
 // ErrNoCommands refuses any change to a command: a variable or a folder can run code as well as a word of it.
@@ -91,8 +115,14 @@ func (a *Admin) putServer(e *store.Edit, key *identity.Key, name string, setting
 	if settings.Shared && settings.URL != "" {
 		return invalid("shared", "--shared is for a server that is a command")
 	}
+	if settings.Shared && settings.PerCaller {
+		return invalid("per_caller", "callers who share a process cannot each have their own token; choose --shared or --per-caller")
+	}
+	if err := transport.TokenSlot(settings.TokenName).Check(settings.Target); err != nil && (settings.PerCaller || settings.TokenName != "") {
+		return err
+	}
 	sealed, err := key.SealTarget(e, name, settings.Target)
-	e.PutServer(store.Server{Name: name, Target: sealed, Shared: settings.Shared})
+	e.PutServer(store.Server{Name: name, Target: sealed, Shared: settings.Shared, PerCaller: settings.PerCaller, TokenName: settings.TokenName})
 	return err
 }
 
@@ -109,6 +139,10 @@ func changedParts(before, after ServerSettings) string {
 	note("dir", []string{before.Dir}, []string{after.Dir})
 	note("url", []string{before.URL}, []string{after.URL})
 	note("headers", before.Headers, after.Headers)
+	note("token_name", []string{before.TokenName}, []string{after.TokenName})
+	if before.PerCaller != after.PerCaller {
+		parts = append(parts, fmt.Sprint("per_caller=", after.PerCaller))
+	}
 	if before.Shared != after.Shared {
 		parts = append(parts, fmt.Sprint("shared=", after.Shared))
 	}
@@ -164,7 +198,7 @@ func (a *Admin) Servers(ctx context.Context, names ...string) ([]ServerInfo, err
 			return nil, err
 		}
 		grants := grantsWhere(r, func(server, _ string) bool { return server == s.Name })
-		infos[i] = ServerInfo{s.Name, ServerSettings{target.Masked(), s.Shared}, grants, s.Updated, ""}
+		infos[i] = ServerInfo{s.Name, settingsOf(s, target.Masked()), grants, loginsTo(r, s.Name), s.Updated, ""}
 	}
 	return infos, nil
 }

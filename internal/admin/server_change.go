@@ -14,6 +14,8 @@ import (
 type ServerChange struct {
 	transport.Target
 	Shared       *bool    `json:"shared,omitzero"`
+	PerCaller    *bool    `json:"per_caller,omitzero"`
+	TokenName    string   `json:"token_name,omitzero"`
 	UnsetEnv     []string `json:"unset_env,omitempty"`
 	UnsetHeaders []string `json:"unset_headers,omitempty"`
 }
@@ -24,6 +26,9 @@ func (c ServerChange) Apply(s *ServerSettings) (warning string, err error) {
 		if origin(c.URL) != origin(s.URL) && len(s.Headers) > 0 {
 			s.Headers, warning = nil, "the server's earlier headers are dropped, since they were for another origin"
 		}
+		if (c.URL == "") != (s.URL == "") {
+			s.TokenName = ""
+		}
 		if s.Command, s.URL = c.Command, c.URL; s.URL != "" {
 			s.Env, s.Dir, s.Shared = nil, "", false
 		}
@@ -31,7 +36,10 @@ func (c ServerChange) Apply(s *ServerSettings) (warning string, err error) {
 	if c.Shared != nil {
 		s.Shared = *c.Shared
 	}
-	s.Dir = cmp.Or(c.Dir, s.Dir)
+	if c.PerCaller != nil {
+		s.PerCaller = *c.PerCaller
+	}
+	s.Dir, s.TokenName = cmp.Or(c.Dir, s.Dir), cmp.Or(c.TokenName, s.TokenName)
 	if s.Env, err = update(s.Env, c.Env, c.UnsetEnv, "=", func(a, b string) bool { return a == b }); err == nil {
 		s.Headers, err = update(s.Headers, c.Headers, c.UnsetHeaders, ":", strings.EqualFold)
 	}

@@ -4,16 +4,19 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/sluice/sluice/internal/caller"
 	"github.com/sluice/sluice/internal/identity"
+	"github.com/sluice/sluice/internal/oauth"
 	"github.com/sluice/sluice/internal/policy"
 	"github.com/sluice/sluice/internal/risk"
 	"github.com/sluice/sluice/internal/scan"
 	"github.com/sluice/sluice/internal/store"
+	"github.com/sluice/sluice/internal/transport"
 	"github.com/sluice/sluice/internal/wire"
 )
 
@@ -93,7 +96,16 @@ func (a *Admin) Scan(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	listing, failure := caller.Survey{Target: target, Timeout: scanTimeout, Isolated: true, Store: a.Store, Server: name}.List(ctx)
+	login := &oauth.Source{
+		Keys: &identity.Keeper{Store: a.Store}, Key: store.LoginKey{Server: name}, Server: target.URL, Logger: slog.New(slog.DiscardHandler),
+		Mend: "sluice server login " + name, Optional: target.HasCredential(), ForPeople: true,
+	}
+	slot := transport.TokenSlot(server.TokenName)
+	if server.PerCaller && target.URL == "" {
+		token, _ := login.Token(ctx) // many a command lists its tools without one
+		target = target.With(slot, token)
+	}
+	listing, failure := caller.Survey{Target: target, Login: login, Slot: slot, Timeout: scanTimeout, Isolated: true, Store: a.Store, Server: name}.List(ctx)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}

@@ -117,11 +117,15 @@ func SignIn(ctx context.Context, s *store.Store, secret string) (session string,
 		if who == nil {
 			return ErrNotSignedIn
 		}
-		e.AddSignIn(store.Session, identity.HashToken(session), *who, SessionLife)
-		e.As(who.Name)
-		e.Log("user.signin", who.Name, "as "+string(who.Role)+", "+how)
+		startSession(e, session, *who, how)
 		return nil
 	})
+}
+
+func startSession(e *store.Edit, secret string, who store.Operator, how string) {
+	e.AddSignIn(store.Session, identity.HashToken(secret), who, SessionLife)
+	e.As(who.Name)
+	e.Log("user.signin", who.Name, "as "+string(who.Role)+", "+how)
 }
 
 // SignOut ends a session.

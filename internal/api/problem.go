@@ -73,7 +73,7 @@ func ProblemOf(err error) *Problem {
 	switch {
 	case is[*store.Error](err), errors.Is(err, context.Canceled):
 		status = http.StatusServiceUnavailable
-	case errors.Is(err, admin.ErrNoCommands):
+	case errors.Is(err, admin.ErrNoCommands), errors.Is(err, admin.ErrOwnCall):
 		status = http.StatusForbidden
 	case is[admin.ConflictError](err), is[admin.SettledError](err):
 		status = http.StatusConflict

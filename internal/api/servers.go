@@ -15,7 +15,9 @@ type (
 	NewServer struct {
 		Name string `json:"name"`
 		transport.Target
-		Shared bool `json:"shared,omitzero"`
+		Shared    bool   `json:"shared,omitzero"`
+		PerCaller bool   `json:"per_caller,omitzero"`
+		TokenName string `json:"token_name,omitzero"`
 	}
 	// A ServerPatch changes a server.
 	ServerPatch struct {
@@ -66,7 +68,7 @@ var (
 		})
 	AddServer = route("addServer", "+POST /servers", store.Admin, "Register a server; a command needs serve --allow-commands",
 		func(ctx context.Context, a *admin.Admin, in NewServer) (admin.ServerInfo, error) {
-			settings := admin.ServerSettings{Target: in.Target, Shared: in.Shared}
+			settings := admin.ServerSettings{Target: in.Target, Shared: in.Shared, PerCaller: in.PerCaller, TokenName: in.TokenName}
 			if err := a.AddServer(in.Name, settings); err != nil {
 				return admin.ServerInfo{}, err
 			}

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime/debug"
 	"slices"
 	"sync"
 
@@ -61,7 +60,7 @@ func (c *Caller) connectAs(ctx context.Context, g *gate.Gate, revision string) e
 		_, _ = requests.Close(), answersEnd.Close() // a pipe's Close never fails
 	}()
 
-	client := mcp.NewClient(&mcp.Implementation{Name: "sluice", Version: Version()},
+	client := mcp.NewClient(&mcp.Implementation{Name: "sluice", Version: wire.Version()},
 		&mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}})
 	pipes := &mcp.IOTransport{Reader: answers, Writer: requestsEnd, MaxLineLength: -1} // the gate has its own limit
 	var err error
@@ -149,12 +148,4 @@ func (t tappedConnection) Read(ctx context.Context) (jsonrpc.Message, error) {
 		t.caller.mu.Unlock()
 	}
 	return message, err
-}
-
-// Version returns the module's version, as the go command stamped it.
-func Version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
-		return info.Main.Version
-	}
-	return "devel"
 }

@@ -26,6 +26,8 @@ const (
 // A Survey asks a server for its tools, and calls none.
 type Survey struct {
 	Target   transport.Target
+	Login    transport.Credentials // to a URL; optional
+	Slot     transport.TokenSlot
 	Timeout  time.Duration
 	Isolated bool // a command gets the environment that serve would give it
 
@@ -46,7 +48,7 @@ func (s Survey) List(ctx context.Context) (listing scan.Listing, err error) {
 			return listing, err
 		}
 		defer remote.Close()
-		c.Dial = remote.Dial
+		c.Dial = remote.As(s.Login, s.Slot).Dial
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout+time.Second) // the gate says more of a silent server
 	defer cancel()

@@ -42,6 +42,7 @@ The exit status is 0 if every call was allowed and succeeded, and 1 otherwise.`,
 	cmd.Flags().BoolVar(&o.asJSON, "json", false, "print an array with an object for each call")
 	cmd.Flags().StringVar(&o.revision, "protocol", "", "ask for this `REVISION` of MCP, such as 2026-07-28 (default: one that the server speaks)")
 	o.addFlags(cmd.Flags())
+	a.addLoginFlag(cmd.Flags())
 	return cmd
 }
 
@@ -66,17 +67,16 @@ func (o *callOptions) run(cmd *cobra.Command, args []string) error {
 			return err
 		}
 	}
-	dial, err := o.dialer(&o.guardOptions, false)
-	if err != nil {
-		return err
-	}
-	c := &caller.Caller{Dial: dial}
+	c := &caller.Caller{}
 	o.config.Observe = c.Observe
-	return o.withGuard(cmd.Context(), &o.guardOptions, func() error {
+	return o.withGuard(cmd.Context(), &o.guardOptions, func() (err error) {
+		if c.Dial, err = o.dialer(&o.guardOptions, false); err != nil {
+			return err
+		}
 		if err := c.Connect(cmd.Context(), gate.New(o.config, p), o.revision); err != nil {
 			return err
 		}
-		err := o.callRepeatedly(cmd.Context(), c, words[0], arguments)
+		err = o.callRepeatedly(cmd.Context(), c, words[0], arguments)
 		return cmp.Or(c.Close(), err)
 	})
 }

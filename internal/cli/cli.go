@@ -11,6 +11,7 @@ import (
 	"os/signal"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -36,6 +37,9 @@ type app struct {
 	stateDir, stateDSN, countersDSN, failMode string
 	gatewayURL, tokenFile                     string
 	logLevel                                  levelFlag
+
+	login    bool       // a server that wants a sign-in may open a browser
+	browsing sync.Mutex // one at a time
 }
 
 // Main runs the command line args, without the program's name, and returns the exit status.
@@ -114,7 +118,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(hintAtFlag)
 	root.AddCommand(
 		a.scanCommand(), a.runCommand(), a.callCommand(), a.policyCommand(), a.validateCommand(),
-		a.serveCommand(), a.serverCommand(), a.grantCommand(), a.approvalCommand(), a.webhookCommand(), a.userCommand(),
+		a.serveCommand(), a.serverCommand(), a.grantCommand(), a.approvalCommand(), a.webhookCommand(), a.userCommand(), a.oidcCommand(),
 		a.protectCommand(), a.unprotectCommand(),
 		a.debuggerCommand(), a.demoCommand(), a.doctorCommand(), a.logCommand(), a.statusCommand(), a.versionCommand(),
 	)

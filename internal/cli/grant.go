@@ -102,11 +102,8 @@ func issue[In any](o *operation, route *api.Route[In, admin.Issued], in In) erro
 		return err
 	}
 	config := clientConfig{map[string]configEntry{}}
-	for server := range issued.Servers {
-		config.Servers[server] = configEntry{
-			Type: "http", URL: cmp.Or(issued.Gateway, "http://"+gateway.DefaultAddress) + "/mcp/" + server,
-			Headers: map[string]string{"Authorization": "Bearer " + issued.Token},
-		}
+	for name, url := range issued.URLs(cmp.Or(issued.Gateway, "http://"+gateway.DefaultAddress)) {
+		config.Servers[name] = configEntry{Type: "http", URL: url, Headers: map[string]string{"Authorization": "Bearer " + issued.Token}}
 	}
 	text, err := json.Marshal(config, indented, json.Deterministic(true))
 	if err != nil {
@@ -119,7 +116,7 @@ func issue[In any](o *operation, route *api.Route[In, admin.Issued], in In) erro
 }
 
 func describeGrant(g *store.Grant) string {
-	return fmt.Sprintf("The grant %s is %s; servers: %s; expires: %s.", g.Name, grantState(g), cmp.Or(admin.Access(g), "none"), expiry(g))
+	return fmt.Sprintf("The grant %s is %s; servers: %s; expires: %s.", g.Name, grantState(g), cmp.Or(g.Access(), "none"), expiry(g))
 }
 
 func grantState(g *store.Grant) string {
@@ -138,6 +135,6 @@ func expiry(g *store.Grant) string {
 
 func listGrants(o *operation) error {
 	return list(o, api.ListGrants, api.Paging{}, "NAME STATE EXPIRES SERVERS", func(g *store.Grant) []string {
-		return []string{g.Name, grantState(g), expiry(g), admin.Access(g)}
+		return []string{g.Name, grantState(g), expiry(g), g.Access()}
 	})
 }

@@ -113,7 +113,7 @@ func (a *app) withGuard(ctx context.Context, o *guardOptions, work func() error)
 			}
 		}
 		o.config.Store, o.config.Logger, o.config.Limits, o.limits.Logger = s, a.logger, o.limits.Gate, a.logger
-		o.config.Files = gate.FilesOf(o.target)
+		o.config.Files, o.config.Person = gate.FilesOf(o.target), operator()
 		if o.config.Target = o.target; o.target.URL == "" {
 			o.config.Target.Dir, _ = os.Getwd() // a command means something else in another folder; one that is gone has no name
 		}
@@ -133,7 +133,7 @@ func (a *app) dialer(o *guardOptions, dedicated bool) (transport.Dial, error) {
 	if err != nil {
 		return nil, err
 	}
-	return remote.Dial, nil
+	return remote.As(a.loginTo(o.config.Store, o.target), "").Dial, nil
 }
 
 // ballast spaces the collector's runs. A gate's live heap is so small that it

@@ -35,6 +35,7 @@ Gemini CLI, Windsurf and Zed. Start each to list its tools, write a policy for
 it, and put sluice run in front of it. You are asked before any server starts,
 and again, with the plan and the diff, before any file changes.
 
+A hosted server that wants a sign-in opens your browser.
 A server that cannot be started or signed in to is left alone and named.
 sluice unprotect takes Sluice out again.`,
 		Example: `  sluice protect
@@ -43,6 +44,7 @@ sluice unprotect takes Sluice out again.`,
 		RunE: does(func(cmd *cobra.Command, _ []string) error { return o.protect(cmd.Context()) }),
 	}
 	o.addFlags(cmd.Flags())
+	a.addLoginFlag(cmd.Flags())
 	cmd.Flags().StringVar(&o.preset, "preset", "everyday", "the `NAME` of the rules for new policies: everyday, standard, careful or read-only")
 	cmd.Flags().Var(durationFlag{d: &o.timeout}, "timeout", "how long each server may take to start and list its tools")
 	return cmd

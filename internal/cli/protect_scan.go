@@ -82,14 +82,14 @@ func (o *protectOptions) scanOne(ctx context.Context, s *scanned, preset scan.Pr
 	if s.err = ctx.Err(); s.err != nil {
 		return
 	}
-	listing, err := caller.Survey{Target: s.target, Timeout: o.timeout}.List(ctx)
+	listing, wantsLogin, err := o.survey(ctx, caller.Survey{Target: s.target, Timeout: o.timeout})
 	if err == nil {
 		s.report = scan.Scan(s.name, listing, preset)
 		return
 	}
 	cause := s.target.Secrets().Mask(err.Error())
-	if s.target.URL != "" && (strings.Contains(cause, "401 Unauthorized") || strings.Contains(cause, "403 Forbidden")) {
-		s.err = errors.New("it wants a sign-in, and what its entry holds is not enough; Sluice cannot use the client's OAuth")
+	if wantsLogin && !o.login {
+		s.err = errors.New("it wants a sign-in, and what its entry holds is not enough; add --login")
 	} else {
 		s.err = errors.New("its tools could not be listed: " + cause)
 	}

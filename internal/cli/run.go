@@ -52,6 +52,7 @@ Put this where the MCP client's config had the server's command. With
 
 func (o *runOptions) addFlags(flags *pflag.FlagSet) {
 	o.guardOptions.addFlags(flags)
+	o.addLoginFlag(flags)
 	flags.BoolVar(&o.desktop, "desktop", true, "show a desktop notification when a call needs approval")
 	flags.StringVar(&o.transport, "transport", "stdio", "how clients connect: `stdio`, http or sse")
 	flags.StringVar(&o.bind, "bind", "127.0.0.1", "the `ADDRESS` to listen on, for http and sse")
@@ -133,7 +134,7 @@ func (o *runOptions) awaitHangUp(ctx context.Context) {
 }
 
 func (o *runOptions) listen(ctx context.Context, p *policy.Policy) error {
-	route, err := hub.Single(o.config, p, o.target, o.limits, o.stderr)
+	route, err := hub.Single(o.config, p, o.target, o.loginTo(o.config.Store, o.target), o.limits, o.stderr)
 	if err != nil {
 		return err
 	}

@@ -47,7 +47,7 @@ func (a *app) load(cmd *cobra.Command, o *sourceOptions, args []string) (name st
 			return "", listing, usagef("%v; or give a saved list with --tools FILE", err)
 		}
 		a.logger.Info("asking " + target.Name() + " for its tools")
-		listing, err = caller.Survey{Target: target, Timeout: o.timeout}.List(cmd.Context())
+		listing, _, err = a.survey(cmd.Context(), caller.Survey{Target: target, Timeout: o.timeout})
 		return target.Name(), listing, err
 	}
 	if target.URL != "" || len(target.Command) > 0 {
@@ -92,6 +92,7 @@ func (a *app) scanCommand() *cobra.Command {
 	flags.BoolVar(&o.asJSON, "json", false, "print the report as one object")
 	flags.BoolVarP(&o.yes, "yes", "y", false, "replace the policy file without asking")
 	o.addFlags(cmd)
+	a.addLoginFlag(flags)
 	return cmd
 }
 

@@ -33,9 +33,10 @@ func (a *app) serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the gateway and its console: a URL for each server, and a token for each caller",
-		Long: `Serve each registered server at /mcp/SERVER, to the grants that may reach it.
-The console is at /, and its API at /api/v1. Changes to servers, policies and grants take effect while it runs. On SIGTERM it
-refuses new requests, and lets open calls finish.`,
+		Long: `Serve each registered server at /mcp/SERVER, to the grants that may reach it,
+and all of a grant's servers as one at /mcp. The console is at /, and its API at
+/api/v1. Changes to servers, policies and grants take effect while it runs.
+On SIGTERM it refuses new requests, and lets open calls finish.`,
 		Args: cobra.NoArgs,
 		RunE: does(o.run),
 	}
@@ -46,6 +47,7 @@ refuses new requests, and lets open calls finish.`,
 	flags.BoolVar(&o.listening.BehindProxy, "behind-proxy", false, "a proxy ends TLS, so clear text may use a public address")
 	flags.StringVar(&o.listening.PublicURL, "public-url", "", "the `URL` that callers use, if it is not the address; it goes into their configs")
 	flags.BoolVar(&o.allowCommands, "allow-commands", false, "let admins register and change commands, which run on this host, in the console and the API")
+	flags.Var(durationFlag{d: &o.limits.ListWait}, "list-wait", "how long a list at /mcp waits for a server, which otherwise follows with a change notice")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	addListeningFlags(flags, &o.listening, &o.limits)
 	o.addLimitFlags(flags)
@@ -87,16 +89,17 @@ func (o *serveOptions) run(cmd *cobra.Command, _ []string) error {
 }
 
 func (o *serveOptions) serve(ctx context.Context, s *store.Store) error {
-	h, err := hub.Open(ctx, s, o.limits)
-	if err != nil {
-		return err
-	}
 	g, err := o.listenAs(o.listening, o.limits)
 	if err != nil {
 		return err
 	}
 	defer g.Close()
 	local, address := &admin.Admin{Store: s, By: operator()}, cmp.Or(strings.TrimSuffix(o.listening.PublicURL, "/"), g.URL())
+	o.limits.URL = address
+	h, err := hub.Open(ctx, s, o.limits)
+	if err != nil {
+		return err
+	}
 	if err := local.NoteAddress(address); err != nil {
 		o.logger.Warn("the configs of new grants will not have this address: " + err.Error())
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"strconv"
@@ -36,7 +37,7 @@ Headers do not follow a server to another origin unless they are given again.`,
 		func(o *operation) error { return removeServer(o, yes) })
 	remove.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
 
-	return group("server", "Register the servers that serve offers", add, set, a.acceptCommand(), remove,
+	cmd := group("server", "Register the servers that serve offers", add, set, a.acceptCommand(), remove,
 		a.operate(&cobra.Command{Use: "list", Short: "List the servers", Args: cobra.NoArgs}, listServers),
 		a.operate(&cobra.Command{Use: "show NAME", Short: "Show a server, with its credentials masked", Args: cobra.ExactArgs(1)},
 			func(o *operation) error { return act(o, api.GetServer, o.named(), describeServer) }),
@@ -44,6 +45,8 @@ Headers do not follow a server to another origin unless they are given again.`,
 			Use: "scan NAME", Short: "Have a registered server list its tools, pin them, and show their risk", Args: cobra.ExactArgs(1),
 		}, scanServer),
 	)
+	cmd.AddCommand(a.loginCommands()...)
+	return cmd
 }
 
 func (f *serverFlags) addServer(o *operation) error {
@@ -58,7 +61,8 @@ func (f *serverFlags) addServer(o *operation) error {
 	if err != nil {
 		return usageError{err}
 	}
-	return act(o, api.AddServer, api.NewServer{Name: name, Target: settings.Target, Shared: settings.Shared}, func(s admin.ServerInfo) string {
+	server := api.NewServer{Name: name, Target: settings.Target, Shared: settings.Shared, PerCaller: settings.PerCaller, TokenName: settings.TokenName}
+	return act(o, api.AddServer, server, func(s admin.ServerInfo) string {
 		return fmt.Sprintf("Added the server %s: %s", name, targetText(s))
 	})
 }
@@ -99,7 +103,7 @@ func describeServer(s admin.ServerInfo) string {
 		label  string
 		values []string
 	}{
-		{"env", s.Env}, {"header", s.Headers},
+		{"env", s.Env}, {"header", s.Headers}, {"login", describeLogins(s)},
 		{"children", []string{isolation(s)}}, {"grant", s.Grants}, {"updated", []string{localTime(s.Updated)}},
 	} {
 		for _, value := range part.values {
@@ -107,6 +111,17 @@ func describeServer(s admin.ServerInfo) string {
 		}
 	}
 	return text
+}
+
+func describeLogins(s admin.ServerInfo) (lines []string) {
+	if s.PerCaller {
+		lines = append(lines, "each caller's own, in "+cmp.Or(s.TokenName, "Authorization"))
+	}
+	for _, l := range s.Logins {
+		whose := cmp.Or(l.Grant, map[bool]string{true: "only for listing its tools", false: "shared by all callers"}[s.PerCaller])
+		lines = append(lines, strings.TrimSuffix(fmt.Sprintf("%s: %s, since %s; log in again: %s", whose, l.Kind, localTime(l.Since), l.Problem), "; log in again: "))
+	}
+	return lines
 }
 
 func targetText(s admin.ServerInfo) string { return s.URL + commandLine(s.Command) }

@@ -22,8 +22,8 @@ import (
 type serverFlags struct {
 	targetFlags
 	env, unsetEnv, unsetHeaders []string
-	dir, from                   string
-	shared                      bool
+	dir, from, tokenName        string
+	shared, perCaller           bool
 }
 
 func (f *serverFlags) addTo(cmd *cobra.Command, changes bool) {
@@ -33,6 +33,8 @@ func (f *serverFlags) addTo(cmd *cobra.Command, changes bool) {
 	flags.StringVar(&f.dir, "dir", "", "run the command in `FOLDER` (default: this one, if the command names a file in it)")
 	flags.StringVar(&f.from, "from", "", "read the server from `FILE`, or - for stdin, as an MCP client's config has it")
 	flags.BoolVar(&f.shared, "shared", false, "let all callers use one process of the command, and so see each other's state")
+	flags.BoolVar(&f.perCaller, "per-caller", false, "give each grant its own login or token")
+	flags.StringVar(&f.tokenName, "token-name", "", "the `NAME` of the command's variable, or of the header, that takes a login's token (default: Authorization)")
 	if changes {
 		flags.StringSliceVar(&f.unsetEnv, "unset-env", nil, "remove the variable `NAME`")
 		flags.StringSliceVar(&f.unsetHeaders, "unset-header", nil, "remove the header `NAME`")
@@ -67,7 +69,10 @@ func (f *serverFlags) parse(o *operation) (name string, change admin.ServerChang
 	} else if err := f.anchor(&given); err != nil {
 		return "", change, err
 	}
-	change = admin.ServerChange{Target: given, UnsetEnv: f.unsetEnv, UnsetHeaders: f.unsetHeaders}
+	change = admin.ServerChange{Target: given, TokenName: f.tokenName, UnsetEnv: f.unsetEnv, UnsetHeaders: f.unsetHeaders}
+	if o.cmd.Flags().Changed("per-caller") {
+		change.PerCaller = &f.perCaller
+	}
 	if o.cmd.Flags().Changed("shared") {
 		change.Shared = &f.shared
 	}

@@ -40,12 +40,15 @@ func (f *targetFlags) read(cmd *cobra.Command, args []string) (target transport.
 		}
 		target.Headers = append(target.Headers, lines...)
 	}
-	if strings.HasPrefix(f.upstream, variableMark) {
-		target.URL, err = variable(f.upstream[len(variableMark):])
-	} else {
-		target.URL, err = expandOne(f.upstream, "the server's URL")
-	}
+	target.URL, err = readURL(f.upstream)
 	return target, own, err
+}
+
+func readURL(upstream string) (string, error) {
+	if name, isVariable := strings.CutPrefix(upstream, variableMark); isVariable {
+		return variable(name)
+	}
+	return expandOne(upstream, "the server's URL")
 }
 
 const variableMark = "@env:"

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/internal/caller"
+	"github.com/sluice/sluice/internal/wire"
 )
 
 type version struct {
@@ -16,7 +16,7 @@ type version struct {
 }
 
 func buildVersion() version {
-	return version{caller.Version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
+	return version{wire.Version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
 }
 
 func (a *app) versionCommand() *cobra.Command {

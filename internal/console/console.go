@@ -40,6 +40,11 @@ func Routes() []Route {
 		{"GET /assets/{file}", "", serveAsset},
 		{"GET /signin", "", showSignIn},
 		{"POST /signin", "", signIn},
+		{"GET /signin/oidc", "", leaveForProvider},
+		{"GET /signin/callback", "", returnFromProvider},
+		{"GET /connect/{name}", "", showConnect},
+		{"POST /connect/{name}", "", connect},
+		{"GET /oauth/callback", "", finishLogin},
 		{"POST /signout", viewer, signOut},
 		{"GET /events", viewer, streamNews},
 
@@ -52,6 +57,8 @@ func Routes() []Route {
 		{"GET /servers/{name}", viewer, showServer},
 		{"GET /servers/{name}/settings", admin, showServerSettings},
 		{"POST /servers/{name}/settings", admin, setServer},
+		{"GET /servers/{name}/login", admin, showLogins},
+		{"POST /servers/{name}/login", admin, logInToServer},
 		{"POST /servers/{name}/remove", admin, removeServer},
 		{"POST /servers/{name}/scan", admin, scanServer},
 		{"POST /servers/{name}/recommend", admin, acceptRecommended},
@@ -91,6 +98,7 @@ func Routes() []Route {
 		{"POST /grants/{name}/unmark", admin, unmarkGrant},
 
 		{"GET /settings", viewer, showSettings},
+		{"POST /oidc", admin, setProvider},
 		{"POST /users", admin, addUser},
 		{"POST /users/{name}/link", admin, linkUser},
 		{"POST /users/{name}/remove", admin, removeUser},

@@ -114,11 +114,8 @@ type arrival struct {
 }
 
 func showIssued(v *visit, issued admin.Issued) (err error) {
-	data, urls := issuedPage{Issued: issued, Arrival: arrival{Grant: issued.Name}}, map[string]string{}
-	for server := range issued.Servers {
-		urls[server] = v.console.options.URL + "/mcp/" + server
-	}
-	if data.Configs, err = clients.Configs(urls, issued.Token); err != nil {
+	data := issuedPage{Issued: issued, Arrival: arrival{Grant: issued.Name}}
+	if data.Configs, err = clients.Configs(issued.URLs(v.console.options.URL), issued.Token); err != nil {
 		return err
 	}
 	if v.guided() {

@@ -28,6 +28,7 @@ var singleQuoted = regexp.MustCompile(`'[^']*'`)
 
 // readServer reads the fields of the chosen kind, and ignores the other's.
 func (v *visit) readServer() (c admin.ServerChange, err error) {
+	c.PerCaller, c.TokenName = new(v.field("per_caller") != ""), v.field("token_name")
 	if v.field("kind") != "command" {
 		c.URL, c.Headers, c.UnsetHeaders = v.field("url"), lines(v.field("headers")), v.r.PostForm["unset_headers"]
 	} else {
@@ -58,7 +59,7 @@ func addServer(v *visit) error {
 		err = wrong(map[bool]string{true: "command", false: "url"}[v.field("kind") == "command"], "give the server's URL or its command")
 	}
 	if err == nil {
-		err = v.AddServer(name, admin.ServerSettings{Target: change.Target, Shared: change.Shared != nil && *change.Shared})
+		err = v.AddServer(name, admin.ServerSettings{Target: change.Target, Shared: change.Shared != nil && *change.Shared, PerCaller: *change.PerCaller, TokenName: change.TokenName})
 	}
 	if v.home = "/start"; err != nil {
 		return v.again("server", err, showStart)

@@ -7,10 +7,10 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/sluice/sluice/internal/admin"
-	"github.com/sluice/sluice/internal/caller"
 	"github.com/sluice/sluice/internal/gate"
 	"github.com/sluice/sluice/internal/notice"
 	"github.com/sluice/sluice/internal/store"
+	"github.com/sluice/sluice/internal/wire"
 )
 
 type settingsPage struct {
@@ -23,6 +23,7 @@ type settingsPage struct {
 	Verified        *store.Verification
 	Shortening      *admin.Retention // that waits to be confirmed
 	UnopenedWebhook string
+	Provider        admin.ProviderInfo
 }
 
 // A shownOnce is a secret that has just been made.
@@ -35,11 +36,12 @@ func (data settingsPage) show(v *visit) error {
 	if err != nil {
 		return err
 	}
-	data.Retention, data.URL, data.Version, data.Commands = gate.Roughly(keep), v.console.options.URL, caller.Version(), !v.NoCommands
+	data.Retention, data.URL, data.Version, data.Commands = gate.Roughly(keep), v.console.options.URL, wire.Version(), !v.NoCommands
 	if v.who.Role == store.Admin {
 		if data.Users, err = v.Users(v.ctx); err != nil {
 			return err
 		}
+		data.Provider, _ = v.ProviderInfo(v.ctx) // there may be none
 		if data.Webhooks, err = v.Webhooks(v.ctx); err != nil {
 			data.UnopenedWebhook = sentence(err.Error())
 		}

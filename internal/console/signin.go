@@ -14,12 +14,13 @@ import (
 
 type signInPage struct {
 	Code, Next string
+	Provider   bool
 	Linked     *store.Operator // whom the code is for, if it works
 }
 
 // showSignIn spends no link: chat apps and mail scanners fetch those that they see.
 func showSignIn(v *visit) (err error) {
-	data := signInPage{Code: v.field("code"), Next: v.field("next")}
+	data := signInPage{Code: v.field("code"), Next: v.field("next"), Provider: v.provider() != nil}
 	if data.Code != "" {
 		if data.Linked, err = v.console.options.Store.SignedIn(v.ctx, store.Link, identity.HashToken(data.Code)); err != nil {
 			return refusal{http.StatusServiceUnavailable, "The gateway cannot read its store."}

@@ -22,7 +22,7 @@ func (r *request) answer(out []delivery, message wire.Value) []delivery {
 		return append(out, delivery{r.origin.Reply, transport.Delivery{Message: message, Last: true, Status: r.status}})
 	}
 	if len(message) > b.room {
-		message = wire.Errorf(wire.CodeInternal, "the answers to the batch are together larger than the limit on a message; this request may have run").Answer(r.ID, r.revision)
+		message = wire.BatchTooLarge().Answer(r.ID, r.revision)
 	} else {
 		b.room -= len(message)
 	}

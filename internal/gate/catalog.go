@@ -2,7 +2,6 @@ package gate
 
 import (
 	"bytes"
-	"crypto/rand"
 	"fmt"
 	"slices"
 	"sync"
@@ -236,7 +235,7 @@ func (o *ownRequest) Send(deliveries ...transport.Delivery) error {
 
 // ask sends a request of the gate's own, and returns its answer, or nil.
 func (s *Session) ask(own *ownRequest, method string, params wire.Value, deadline <-chan time.Time) wire.Value {
-	m := transport.Compose(wire.Notify(method, params).With(wire.Quote("sluice-"+rand.Text()), "id"))
+	m := transport.Compose(wire.Ask(wire.NewID(), method, params))
 	r := &request{Message: m.Message, revision: m.Revision, origin: transport.Origin{Reply: own}, own: own, cursor: string(wire.ParseID(params.Peek("cursor")))}
 	s.intake.RLock()
 	s.mu.Lock()

@@ -36,6 +36,7 @@ func DefaultLimits() Limits {
 // Config is what a Gate needs besides its policy.
 type Config struct {
 	Server, Grant string
+	Person        string           // who is behind the grant, if its name does not say
 	Target        transport.Target // which an approval binds
 	Store         *store.Store     // a gate that is only asked for lists needs none
 	Approvals     Approvals
@@ -70,6 +71,7 @@ type Gate struct {
 	mu       sync.Mutex
 	sessions map[*Session]struct{}
 	ending   bool // no call is held any more
+	closed   bool
 }
 
 // New returns a Gate that enforces p.
@@ -107,4 +109,16 @@ func (g *Gate) AnswersDue() bool {
 		}
 	}
 	return false
+}
+
+// Close ends all sessions, and any that are opened later.
+func (g *Gate) Close() {
+	var closing sync.WaitGroup
+	defer closing.Wait()
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.closed = true
+	for s := range g.sessions {
+		closing.Go(s.Close)
+	}
 }

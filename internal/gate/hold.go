@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -34,9 +35,12 @@ type hold struct {
 // prepareAsk gives a pending call's ticket what the store needs to find or request its approval.
 func (s *Session) prepareAsk(r *request, j judgement) *stop {
 	ask := &store.Ask{Timeout: j.ApprovalTimeout}
+	if j.NeedsAnother {
+		ask.NotBy = cmp.Or(s.Person, s.Grant)
+	}
 	key, err := s.Approvals.Keys.Key(context.Background())
 	if err == nil {
-		ask.Binding, ask.Sealed, err = key.SealCall(s.caller, identity.WholeCall{Tool: j.subject, Arguments: []byte(j.arguments), Input: []byte(j.input()), Target: s.Target})
+		ask.Binding, ask.Sealed, err = key.SealCall(s.caller, identity.WholeCall{Tool: j.subject, Arguments: []byte(j.arguments), Input: []byte(j.input()), Target: s.Target, NotBy: ask.NotBy})
 	}
 	if err != nil {
 		s.Logger.Error("calls that need approval are refused: " + err.Error())

@@ -25,7 +25,7 @@ func (s *Session) parse(frames []transport.Frame, from transport.Origin) []*requ
 			if s.options.Routed {
 				r.progress = wire.ParseID(m.Params.Peek("_meta", "progressToken"))
 			}
-			r.wantsAnswer = m.Kind == wire.Request || m.Fault != nil && (m.Kind != wire.Response || m.ID == "")
+			r.wantsAnswer = m.WantsAnswer()
 			if r.wantsAnswer && batched {
 				r.batch = b
 				b.due++

@@ -38,7 +38,10 @@ func (g *Gate) Open(options transport.SessionOptions, dial transport.Dial) (*Ses
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.sessions[s] = struct{}{}
+	if g.sessions[s] = struct{}{}; g.closed {
+		s.over = errOver
+		s.fail(nil)
+	}
 	s.hurried.Store(g.ending)
 	return s, nil
 }

@@ -10,16 +10,14 @@ import (
 // A policy can change what a client's lists hold, so the gate sends change
 // notices of its own, even for a server that never does.
 
-// The lists of whose changes a client can hear.
+// The places in [wire.Lists].
 const (
 	toolList = iota
 	promptList
 	resourceList
 )
 
-var listNames = [...]string{toolList: "tools", promptList: "prompts", resourceList: "resources"}
-
-type listSet [len(listNames)]bool
+type listSet [len(wire.Lists)]bool
 
 // A subscription is a subscriptions/listen request. The session's outflow guards it.
 type subscription struct {
@@ -44,7 +42,7 @@ func (s *Session) judgeListen(p *policy.Policy, r *request) (j judgement, fault 
 		return j, invalidParams(err)
 	}
 	r.subscription = &subscription{}
-	for i, name := range listNames {
+	for i, name := range wire.Lists {
 		r.subscription.wants[i] = filter.Peek(name + "ListChanged").True()
 	}
 	deciders := [...]func(string) policy.Decision{p.Resource, func(id string) policy.Decision { return s.decideTask(p, id) }}
@@ -72,7 +70,7 @@ func (s *Session) offerNotices(r *request, result wire.Value) (changed wire.Valu
 		s.revision = wire.Revision(result.Peek("protocolVersion").Text())
 		s.mu.Unlock()
 	}
-	for i, name := range listNames {
+	for i, name := range wire.Lists {
 		capability := result.Peek("capabilities", name)
 		if capability.Type() != wire.Object {
 			continue
@@ -131,7 +129,7 @@ func (s *Session) acknowledge(m *wire.Message) wire.Value {
 			sub.gateOnly = false
 		}
 	}
-	for i, name := range listNames {
+	for i, name := range wire.Lists {
 		if sub.wants[i] && !granted.Peek(name+"ListChanged").True() {
 			message = message.With(wire.Value("true"), "params", "notifications", name+"ListChanged")
 		}
@@ -164,9 +162,9 @@ func (s *Session) announce(changed listSet) {
 	defer s.outflow.Unlock()
 	var out []delivery
 	add := func(heard listSet, params wire.Value) {
-		for i, name := range listNames {
+		for i, name := range wire.Lists {
 			if changed[i] && heard[i] {
-				out = append(out, delivery{s.options.Unasked, transport.Delivery{Message: wire.Notify("notifications/"+name+"/list_changed", params)}})
+				out = append(out, delivery{s.options.Unasked, transport.Delivery{Message: wire.Notify(wire.ListChanged(name), params)}})
 			}
 		}
 	}

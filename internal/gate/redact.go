@@ -45,7 +45,7 @@ func (s *Session) redactNotice(p *policy.Policy, m *wire.Message) {
 	switch m.Method {
 	case wire.Progress:
 		m.Raw = redact(s.progressMasks(p, wire.ParseID(m.Params.Peek("progressToken"))), m.Raw)
-	case wire.TaskChanged, "notifications/tasks/status", "notifications/message", wire.Sample, "elicitation/create":
+	case wire.TaskChanged, "notifications/tasks/status", wire.LogMessage, wire.Sample, "elicitation/create":
 		m.Raw = redact(p.Redaction(), m.Raw)
 	}
 }

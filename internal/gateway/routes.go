@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -17,17 +18,28 @@ func Routes(h *hub.Hub, adminAPI, console http.Handler) http.Handler {
 	mux.Handle("/api/", adminAPI)
 	mux.Handle("/mcp/", http.NotFoundHandler())
 	mux.Handle("/", console)
+	mux.HandleFunc("GET /.well-known/oauth-protected-resource", serveMetadata(h))
+	mux.HandleFunc("GET /.well-known/oauth-protected-resource/{path...}", serveMetadata(h))
+	mux.HandleFunc("GET /.well-known/oauth-authorization-server", serveProviderMetadata(h))
 	proxy := func(old bool) http.HandlerFunc {
 		return func(w http.ResponseWriter, r *http.Request) {
-			endpoint, caller, err := h.Enter(r.Context(), identity.Bearer(r), r.PathValue("server"))
+			entry, err := h.Enter(r.Context(), identity.Bearer(r), r.PathValue("server"))
 			if err != nil {
-				turnAway(w, r, err)
+				turnAway(w, r, challenge(h, r), err)
 				return
 			}
-			caller.Old = old
-			endpoint.Serve(w, r, caller)
+			// A call may outlast its token, and a stream that only listens may not.
+			if !entry.Expires.IsZero() && (r.Method == http.MethodGet || r.Header.Get("Mcp-Method") == wire.Listen) {
+				ctx, cancel := context.WithDeadline(r.Context(), entry.Expires)
+				defer cancel()
+				r = r.WithContext(ctx)
+			}
+			entry.Caller.Old = old
+			entry.Serve(w, r, entry.Caller)
 		}
 	}
+	mux.Handle("/mcp", proxy(false))
+	mux.Handle("/mcp/{$}", proxy(false))
 	mux.Handle("/mcp/{server}", proxy(false))
 	mux.Handle("/mcp/{server}/{$}", proxy(false))
 	mux.Handle("/mcp/{server}/sse", proxy(true))
@@ -61,17 +73,16 @@ func probes(ready func() error) *http.ServeMux {
 	return mux
 }
 
-func turnAway(w http.ResponseWriter, r *http.Request, err error) {
+func turnAway(w http.ResponseWriter, r *http.Request, challenge string, err error) {
 	status, code := http.StatusServiceUnavailable, wire.CodeServerGone
 	switch {
 	case errors.Is(err, hub.ErrUnauthorized):
-		challenge := `Bearer realm="sluice"`
 		if identity.Bearer(r) != "" {
 			challenge += `, error="invalid_token"`
 		}
 		w.Header().Set("WWW-Authenticate", challenge)
 		status, code = http.StatusUnauthorized, wire.CodeDenied
-	case errors.Is(err, hub.ErrForbidden), errors.Is(err, hub.ErrPaused):
+	case errors.Is(err, hub.ErrForbidden), errors.Is(err, hub.ErrPaused), errors.Is(err, hub.ErrNoAccess):
 		status, code = http.StatusForbidden, wire.CodeDenied
 	}
 	transport.Refuse(w, status, "", &wire.Error{Code: code, Message: err.Error()})

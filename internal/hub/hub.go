@@ -3,15 +3,18 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/sluice/sluice/internal/gate"
 	"github.com/sluice/sluice/internal/identity"
+	"github.com/sluice/sluice/internal/merge"
 	"github.com/sluice/sluice/internal/store"
 	"github.com/sluice/sluice/internal/transport"
 )
@@ -21,6 +24,8 @@ type Options struct {
 	Gate     gate.Limits
 	Endpoint transport.EndpointLimits
 	Connect  time.Duration // to a server at a URL
+	ListWait time.Duration // of /mcp, for a slow server
+	URL      string        // of the gateway
 
 	Children, ChildrenPerGrant int
 	Approvals                  gate.Approvals
@@ -31,7 +36,7 @@ type Options struct {
 func DefaultOptions() Options {
 	o := Options{
 		Gate: gate.DefaultLimits(), Endpoint: transport.DefaultEndpointLimits(), Connect: transport.DefaultConnectTimeout,
-		Children: 128, ChildrenPerGrant: 32,
+		ListWait: merge.DefaultWait, Children: 128, ChildrenPerGrant: 32,
 	}
 	o.Gate.Drain = 30 * time.Second
 	return o
@@ -61,11 +66,13 @@ type caller struct {
 	cut      chan struct{} // closed when the token stops working
 	inFlight atomic.Int64
 	routes   map[string]*Route // by server
+	all      *merged           // nil until it uses /mcp
 }
 
 // Open loads the registry. It fails if the key does not open the servers' secrets.
 func Open(ctx context.Context, s *store.Store, options Options) (*Hub, error) {
 	h := &Hub{store: s, options: options, children: newChildren(options), callers: map[string]*caller{}, backends: map[string]*backend{}}
+	h.options.Approvals.Keys = cmp.Or(options.Approvals.Keys, &identity.Keeper{Store: s})
 	h.view.Store(&view{revision: -1})
 	return h, h.refresh(ctx)
 }
@@ -78,63 +85,88 @@ var (
 	ErrUnavailable  = errors.New("the gateway cannot serve this now; its operator can see why")
 )
 
-// Enter returns the endpoint that a token opens for a server.
-func (h *Hub) Enter(ctx context.Context, token, server string) (*transport.Endpoint, transport.Caller, error) {
-	hash := identity.HashToken(token)
-	endpoint, who, err := h.enter(hash, server)
-	// An operator's next step after a change is to try it.
-	if err != nil && token != "" && h.refresh(ctx) == nil {
-		return h.enter(hash, server)
-	}
-	return endpoint, who, err
+// An Entry is a request's way in.
+type Entry struct {
+	*transport.Endpoint
+	Caller  transport.Caller
+	Expires time.Time // of a JWT
 }
 
-func (h *Hub) enter(token store.Hash, server string) (*transport.Endpoint, transport.Caller, error) {
+// Enter returns the endpoint that a token opens for a server, or for "" that of all its servers.
+func (h *Hub) Enter(ctx context.Context, token, server string) (Entry, error) {
+	enter := func() (Entry, error) { return h.enter(identity.HashToken(token), server) }
+	if strings.Count(token, ".") == 2 {
+		enter = func() (Entry, error) { return h.enterByJWT(ctx, token, server) }
+	}
+	v := h.view.Load()
+	entry, err := enter()
+	// An operator's next step after a change is to try it.
+	if err != nil && token != "" && h.refresh(ctx) == nil && h.view.Load() != v {
+		return enter()
+	}
+	return entry, err
+}
+
+func (h *Hub) enter(token store.Hash, server string) (Entry, error) {
 	h.mu.RLock()
 	grant, err := h.view.Load().admit(token, server, time.Now())
+	var entry Entry
 	if err == nil {
-		if c := h.callers[grant.Name]; c != nil && c.routes[server] != nil {
-			defer h.mu.RUnlock()
-			return c.routes[server].Endpoint, transport.Caller{Cut: c.cut}, nil
-		}
+		entry = h.callers[grant.Name].entry(server)
 	}
-	if h.mu.RUnlock(); err != nil {
-		return nil, transport.Caller{}, err
+	if h.mu.RUnlock(); err != nil || entry.Endpoint != nil {
+		return entry, err
 	}
-	if err := h.addRoute(token, server); err != nil {
-		return nil, transport.Caller{}, err
-	}
-	return h.enter(token, server)
-}
-
-func (h *Hub) addRoute(token store.Hash, server string) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	v := h.view.Load()
-	grant, err := v.admit(token, server, time.Now())
-	if err != nil {
-		return err
+	if grant, err = h.view.Load().admit(token, server, time.Now()); err != nil {
+		return entry, err
 	}
 	c := h.callers[grant.Name]
 	if c == nil {
 		c = &caller{created: grant.Created, token: token, cut: make(chan struct{}), routes: map[string]*Route{}}
 		h.callers[grant.Name] = c
 	}
-	if c.routes[server] != nil {
-		return nil
+	if server != "" {
+		_, err = h.route(c, grant, server)
+	} else if c.all == nil {
+		c.all = h.newMerged(c, grant)
 	}
-	b := h.backends[server]
+	return c.entry(server), err
+}
+
+// entry needs the hub's mu. It has no endpoint until that is made.
+func (c *caller) entry(server string) (entry Entry) {
+	switch {
+	case c == nil:
+		return entry
+	case server == "" && c.all != nil:
+		entry.Endpoint = c.all.endpoint
+	case c.routes[server] != nil:
+		entry.Endpoint = c.routes[server].Endpoint
+	}
+	entry.Caller.Cut = c.cut
+	return entry
+}
+
+// route makes one if need be, for a grant that the view admits. It needs h.mu.
+func (h *Hub) route(c *caller, grant *store.Grant, server string) (_ *Route, err error) {
+	if r := c.routes[server]; r != nil {
+		return r, nil
+	}
+	v, b := h.view.Load(), h.backends[server]
 	if b == nil {
-		registered := v.servers[server]
-		if b, err = newBackend(server, registered, h.options, h.children); err != nil {
-			return err
+		if b, err = newBackend(server, v.servers[server], h.options, h.children); err != nil {
+			return nil, err
 		}
 		b.command.Isolated, h.backends[server] = true, b
 	}
-	config := gate.Config{Server: server, Grant: grant.Name, Shadow: grant.Shadow, Target: b.server.target, Store: h.store, InFlight: &c.inFlight}
+	config := gate.Config{Server: server, Grant: grant.Name, Person: grant.Subject, Shadow: grant.Shadow, Target: b.server.target, Store: h.store, InFlight: &c.inFlight}
 	config.Refresh = func() bool { return h.stillAdmits(c, b, server) }
-	c.routes[server] = newRoute(config, v.policies[grant.Servers[server]].Policy, b, h.options, &h.draining)
-	return nil
+	r := newRoute(config, v.policies[grant.Servers[server]].Policy, b.as(grant.Name, h.options), h.options, &h.draining)
+	r.crossEras(h.options)
+	r.login, c.routes[server] = v.login(grant.Name, server), r
+	return r, nil
 }
 
 // stillAdmits puts all changes so far into effect, and reports whether the caller keeps its way to the backend.

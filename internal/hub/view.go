@@ -2,11 +2,13 @@ package hub
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"time"
 
 	"github.com/sluice/sluice/internal/identity"
+	"github.com/sluice/sluice/internal/oidc"
 	"github.com/sluice/sluice/internal/policy"
 	"github.com/sluice/sluice/internal/store"
 	"github.com/sluice/sluice/internal/transport"
@@ -20,6 +22,11 @@ type view struct {
 	tokens   map[store.Hash]*store.Grant
 	servers  map[string]*server
 	policies map[string]compiled
+	logins   map[store.LoginKey]store.Login
+
+	provider *oidc.Provider // nil if there is none
+	sealed   string         // what it was loaded from
+	subjects map[string]*store.Grant
 }
 
 // A server is the same pointer in each view until its settings change.
@@ -27,6 +34,10 @@ type server struct {
 	target transport.Target
 	shared bool
 	sealed []byte
+
+	perCaller bool
+	slot      transport.TokenSlot
+	login     transport.Credentials // of one that is not registered
 }
 
 type compiled struct {
@@ -44,12 +55,21 @@ func (v *view) admit(token store.Hash, server string, now time.Time) (*store.Gra
 		return nil, ErrUnauthorized
 	case grant.State == store.Paused:
 		return nil, ErrPaused
+	case server == "":
 	case grant.Servers[server] == "":
 		return nil, ErrForbidden
 	case v.servers[server] == nil || v.policies[grant.Servers[server]].Policy == nil:
 		return nil, ErrUnavailable
 	}
 	return grant, nil
+}
+
+// login returns since when a grant has the login that it uses for a server; zero for none.
+func (v *view) login(grant, server string) time.Time {
+	if s := v.servers[server]; s == nil || !s.perCaller {
+		grant = ""
+	}
+	return v.logins[store.LoginKey{Server: server, Grant: grant}].Since
 }
 
 const pollInterval = 100 * time.Millisecond
@@ -97,8 +117,9 @@ func (h *Hub) load(ctx context.Context, old *view) (*view, error) {
 		return nil, err
 	}
 	v := &view{revision: r.Revision, grants: r.Grants, tokens: map[store.Hash]*store.Grant{}, servers: map[string]*server{}, policies: map[string]compiled{}}
+	v.logins, v.subjects = r.Logins, map[string]*store.Grant{}
 	for _, grant := range r.Grants {
-		v.tokens[grant.TokenHash] = grant
+		v.tokens[grant.TokenHash], v.subjects[grant.Subject] = grant, grant
 	}
 	for name, current := range r.Policies {
 		if v.policies[name] = old.policies[name]; old.policies[name].version == current.Version {
@@ -113,7 +134,7 @@ func (h *Hub) load(ctx context.Context, old *view) (*view, error) {
 			h.options.Logger.Error("a stored policy does not load, so its grants are refused:\n" + err.Error())
 		}
 	}
-	return v, h.openServers(v, old, r)
+	return v, cmp.Or(h.openServers(v, old, r), h.openProvider(ctx, v, old, r))
 }
 
 func (h *Hub) openServers(v, old *view, r *store.Registry) (failure error) {
@@ -127,7 +148,7 @@ func (h *Hub) openServers(v, old *view, r *store.Registry) (failure error) {
 		if key == nil {
 			key, err = identity.LoadKey(h.store.Dir(), r)
 		}
-		s := &server{shared: stored.Shared, sealed: stored.Target}
+		s := &server{shared: stored.Shared, sealed: stored.Target, perCaller: stored.PerCaller, slot: transport.TokenSlot(stored.TokenName)}
 		if err == nil {
 			s.target, err = key.OpenTarget(stored)
 		}
@@ -144,7 +165,7 @@ func (h *Hub) openServers(v, old *view, r *store.Registry) (failure error) {
 func (h *Hub) apply(v *view) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.view.Store(v)
+	changed := h.view.Swap(v) != v
 	now := time.Now()
 	for name, c := range h.callers {
 		grant, state := v.grants[name], store.Revoked
@@ -158,19 +179,24 @@ func (h *Hub) apply(v *view) {
 		}
 		if state != store.Active && state != store.Paused {
 			grant = &store.Grant{}
-			delete(h.callers, name)
+			if delete(h.callers, name); c.all != nil {
+				h.closing.Go(c.all.close)
+			}
 		}
 		c.token = grant.TokenHash
 		for server, r := range c.routes {
 			r.Gate.SetShadow(grant.Shadow)
 			switch p := v.policies[grant.Servers[server]].Policy; {
-			case p == nil || r.backend.server != v.servers[server]:
+			case p == nil || r.backend.server != v.servers[server] || !r.login.Equal(v.login(name, server)):
 				delete(c.routes, server)
 				h.closing.Go(r.close)
 			case p != r.policy:
 				r.policy = p
 				r.Gate.SetPolicy(p)
 			}
+		}
+		if changed && c.all != nil {
+			c.all.group.Set(h.members(c, grant))
 		}
 	}
 	for name, b := range h.backends {

@@ -20,6 +20,7 @@ type WholeCall struct {
 	Tool      string           `json:"tool"`
 	Arguments jsontext.Value   `json:"arguments"`
 	Input     jsontext.Value   `json:"input,omitzero"` // answers to questions that the server has not asked
+	NotBy     string           `json:"-"`              // who may not approve it
 	Target    transport.Target `json:"target"`         // masked when it is sealed
 }
 
@@ -35,6 +36,7 @@ func (k *Key) SealCall(caller store.Caller, call WholeCall) (binding store.Hash,
 	mac, t := hmac.New(sha256.New, k.binder), call.Target
 	fmt.Fprintf(mac, "%q %q %q %q %q %q %q %q %x %x", caller.Grant, caller.Server, t.Command, t.Env, t.Dir, t.URL, t.Headers,
 		call.Tool, wire.Value(call.Arguments).Digest(), wire.Value(call.Input).Digest())
+	mac.Write([]byte(call.NotBy))
 	call.Target = t.Masked()
 	text, err := json.Marshal(call, jsontext.AllowInvalidUTF8(true))
 	return store.Hash(mac.Sum(nil)), k.aead.Seal(nil, nil, text, []byte(callOwner)), err

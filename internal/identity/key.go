@@ -7,6 +7,7 @@ import (
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/base64"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/go-json-experiment/json"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -68,7 +70,7 @@ func LoadKey(stateDir string, registry *store.Registry) (*Key, error) {
 	return k, k.check(registry)
 }
 
-const keyWayOut = "restore the right one, or name it in $SLUICE_KEY_FILE; if it is lost, remove the servers and webhooks and add them again"
+const keyWayOut = "restore the right one, or name it in $SLUICE_KEY_FILE; if it is lost, remove the servers, logins, webhooks and identity provider, and add them again"
 
 func (k *Key) check(registry *store.Registry) error {
 	if registry.HasSecrets() && registry.Settings[fingerprintSetting] != k.fingerprint {
@@ -98,8 +100,18 @@ func createKey(path string) error {
 
 // Seal encrypts a secret for the edit's store. It opens only for the same owner.
 func (k *Key) Seal(edit *store.Edit, owner string, secret []byte) ([]byte, error) {
+	return k.Reseal(owner, secret), k.Adopt(edit)
+}
+
+// Adopt makes k the key of the edit's store, unless that has another.
+func (k *Key) Adopt(edit *store.Edit) error {
 	edit.Set(fingerprintSetting, k.fingerprint)
-	return k.aead.Seal(nil, nil, secret, []byte(owner)), k.check(edit.Registry)
+	return k.check(edit.Registry)
+}
+
+// Reseal is Seal for a secret that replaces a sealed one, or that no store keeps.
+func (k *Key) Reseal(owner string, secret []byte) []byte {
+	return k.aead.Seal(nil, nil, secret, []byte(owner))
 }
 
 // Open decrypts what Seal returned.
@@ -109,4 +121,20 @@ func (k *Key) Open(owner string, sealed []byte) ([]byte, error) {
 		return nil, fmt.Errorf("the secrets of %s do not open with the key %s; %s", owner, k.path, keyWayOut)
 	}
 	return secret, nil
+}
+
+// SealText seals a value as text, for a setting or a cookie.
+func SealText[T any](k *Key, owner string, value T) (string, error) {
+	plain, err := json.Marshal(value)
+	return base64.RawURLEncoding.EncodeToString(k.Reseal(owner, plain)), err
+}
+
+// OpenText returns what SealText sealed.
+func OpenText[T any](k *Key, owner, text string) (value T, err error) {
+	sealed, _ := base64.RawURLEncoding.DecodeString(text) // damage shows below
+	plain, err := k.Open(owner, sealed)
+	if err == nil {
+		err = json.Unmarshal(plain, &value)
+	}
+	return value, err
 }

@@ -28,8 +28,9 @@ func (p *Policy) ask(d Decision, blocks []*block, listed bool, call *Call) Decis
 		}
 	}
 	var wait time.Duration
+	another := p.another
 	for _, b := range blocks {
-		wait = shorter(wait, b.wait)
+		wait, another = shorter(wait, b.wait), another || b.another
 		for _, a := range b.askIf {
 			switch f := a.evaluate(call, "require_approval_if"); {
 			case f.cause != nil:
@@ -49,7 +50,7 @@ func (p *Policy) ask(d Decision, blocks []*block, listed bool, call *Call) Decis
 		pend(&p.fallback.rule, "")
 	}
 	if d.Verdict == Pending {
-		d.ApprovalTimeout = cmp.Or(wait, p.wait, DefaultApprovalTimeout)
+		d.ApprovalTimeout, d.NeedsAnother = cmp.Or(wait, p.wait, DefaultApprovalTimeout), another
 	}
 	return d
 }

@@ -36,6 +36,7 @@ type Decision struct {
 	Charges []Charge // what an allowed call must take, all or none
 
 	ApprovalTimeout time.Duration // of a pending call
+	NeedsAnother    bool          // its caller may not approve it
 	Marks           []string      // that the call sets, if it runs
 	Redaction       *Redaction    // of its result, or nil
 }

@@ -43,7 +43,7 @@ func (l *loader) document(root *node) *Policy {
 	f := l.fields(root, "the policy",
 		"version", "description", "default", "hide", "hide_denied", "all_tools", "tools", "resources", "prompts",
 		"sampling", "log_arguments", "resolve_links", "$schema",
-		"approval_timeout", "categories", "risk", "on_tool_change", "mode", "mark_ttl")
+		"approval_timeout", "self_approval", "categories", "risk", "on_tool_change", "mode", "mark_ttl")
 	l.version(f)
 	l.text(f.get("description"), "description")
 	l.resolveLinks = l.boolean(f.get("resolve_links"), "resolve_links", true)
@@ -53,6 +53,7 @@ func (l *loader) document(root *node) *Policy {
 		LogArguments: cmp.Or(ArgumentLogging(logging), LogRedacted),
 		hideDenied:   l.boolean(f.get("hide_denied"), "hide_denied", false),
 		wait:         l.approvalTimeout(f),
+		another:      !l.boolean(f.get("self_approval"), "self_approval", true),
 		exact:        map[string]*block{},
 		categories:   map[risk.Category]*block{},
 	}
@@ -113,8 +114,8 @@ func (l *loader) blocks(p *Policy, f fields) {
 func (l *loader) block(n *node, rule Rule, tools glob) *block {
 	f := l.fields(n, "a tool's block",
 		"action", "reason", "on_deny", "require", "deny_if", "limits", "rate_limit", "rules",
-		"require_approval_if", "approval_timeout", "validate_arguments", "max_repeats", "marks", "redact")
-	b := &block{rule: rule, glob: tools, action: allow, wait: l.approvalTimeout(f)}
+		"require_approval_if", "approval_timeout", "self_approval", "validate_arguments", "max_repeats", "marks", "redact")
+	b := &block{rule: rule, glob: tools, action: allow, wait: l.approvalTimeout(f), another: !l.boolean(f.get("self_approval"), "self_approval", true)}
 	b.rule.Message = l.message(f)
 	if n := f.get("action"); n != nil {
 		b.action = action(l.keyword(n, "action", "allow", "deny", "hide", "require_approval"))

@@ -76,6 +76,7 @@ type Policy struct {
 	prompts    access
 	sampling   fallback
 	wait       time.Duration // approval_timeout, or 0
+	another    bool          // self_approval is false
 
 	categories                map[risk.Category]*block
 	overrides                 []override // the most severe first
@@ -122,6 +123,7 @@ type block struct {
 	repeatRule Rule
 	askIf      []asking
 	wait       time.Duration // approval_timeout, or 0
+	another    bool          // self_approval is false
 }
 
 // AllowAll returns the policy that stops nothing.

@@ -62,6 +62,7 @@ type Question struct {
 	Rule      string         `json:"rule"`
 	Position  string         `json:"position"`
 	Reason    string         `json:"reason"`
+	NotBy     string         `json:"not_by,omitzero" jsonschema:"The caller, where the policy does not let them approve it."`
 }
 
 // An Answer is a person's yes or no.

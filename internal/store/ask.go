@@ -21,6 +21,7 @@ type Ask struct {
 	Binding Hash   // the same for the same call
 	Sealed  []byte // the whole call, for the approver
 	Timeout time.Duration
+	NotBy   string     // see [Question]
 	Awaited ApprovalID // of a held call, which takes that approval's fate and asks for no other
 
 	// Admit sets these, unless a limit stops the call.
@@ -82,7 +83,7 @@ func (t *tx) request(ticket *Ticket) error {
 	}
 	a := &Approval{
 		State: Awaiting, Created: now, Expires: now.Add(ask.Timeout),
-		Question: Question{call.Server, call.Grant, call.Tool, call.Arguments, call.Rule, call.Position, call.Reason},
+		Question: Question{call.Server, call.Grant, call.Tool, call.Arguments, call.Rule, call.Position, call.Reason, ask.NotBy},
 	}
 	about, err := encode(a.Question)
 	for added := int64(0); added == 0 && err == nil; {

@@ -77,7 +77,8 @@ func (e *Edit) Set(name, value string) {
 
 // PutServer adds or replaces a server.
 func (e *Edit) PutServer(s Server) {
-	e.run("INSERT OR REPLACE INTO servers (name, target, shared, updated) VALUES (?, ?, ?, ?)", s.Name, s.Target, s.Shared, e.Now.UnixNano())
+	e.run("INSERT OR REPLACE INTO servers (name, target, shared, updated, per_caller, token_name) VALUES (?, ?, ?, ?, ?, ?)",
+		s.Name, s.Target, s.Shared, e.Now.UnixNano(), s.PerCaller, s.TokenName)
 	e.run("DELETE FROM checks WHERE server = ?", s.Name)
 }
 
@@ -85,6 +86,7 @@ func (e *Edit) PutServer(s Server) {
 func (e *Edit) RemoveServer(name string) {
 	e.run("DELETE FROM servers WHERE name = ?", name)
 	e.run("DELETE FROM grant_servers WHERE server = ?", name)
+	e.RemoveLoginsTo(name)
 	e.run("DELETE FROM pins WHERE server = ?", name)
 	e.run("DELETE FROM listings WHERE server = ?", name)
 	e.run("DELETE FROM checks WHERE server = ?", name)
@@ -106,8 +108,8 @@ func (e *Edit) PutGrant(g *Grant) {
 	if !g.Expires.IsZero() {
 		expires = g.Expires.UnixNano()
 	}
-	e.run("INSERT OR REPLACE INTO grants (name, token_hash, state, created, expires, shadow) VALUES (?, ?, ?, ?, ?, ?)",
-		g.Name, g.TokenHash[:], string(g.State), g.Created.UnixNano(), expires, g.Shadow)
+	e.run("INSERT OR REPLACE INTO grants (name, token_hash, state, created, expires, shadow, subject, issued) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+		g.Name, g.TokenHash[:], string(g.State), g.Created.UnixNano(), expires, g.Shadow, g.Subject, g.Issued)
 	e.run("DELETE FROM grant_servers WHERE grant_name = ?", g.Name)
 	for server, policy := range g.Servers {
 		e.run("INSERT INTO grant_servers (grant_name, server, policy) VALUES (?, ?, ?)", g.Name, server, policy)

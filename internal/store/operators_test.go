@@ -25,7 +25,7 @@ func TestARoleCoversThoseBelowIt(t *testing.T) {
 
 func TestEachSecretOpensOnlyItsOwnDoor(t *testing.T) {
 	c := newClock()
-	s, dana := open(t, t.TempDir(), Options{Now: c.Now}), Operator{"dana", Approver}
+	s, dana := open(t, t.TempDir(), Options{Now: c.Now}), Operator{Name: "dana", Role: Approver}
 	token, link, session := Hash{1}, Hash{2}, Hash{3}
 	signIn := func(e *Edit) {
 		e.AddSignIn(Link, link, dana, time.Minute)

@@ -5,6 +5,9 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -14,6 +17,9 @@ type Server struct {
 	Target  []byte // sealed
 	Shared  bool   // all callers of a command use one child
 	Updated time.Time
+
+	PerCaller bool   // each grant has a login of its own
+	TokenName string // the variable or header that takes its token
 }
 
 // A PolicyVersion is one version of a stored policy.
@@ -48,6 +54,19 @@ type Grant struct {
 	Created   time.Time         `json:"created"`
 	Expires   time.Time         `json:"expires,omitzero"`
 	TokenHash Hash              `json:"-"`
+	Subject   string            `json:"subject,omitzero" jsonschema:"Of a caller who signs in at the identity provider: its issuer, and who they are there."`
+	Issued    int64             `json:"-"` // when the token was whose claims chose the servers, in Unix seconds
+}
+
+// Access words a grant's servers as they are typed: SERVER, or SERVER=POLICY.
+func (g *Grant) Access() string {
+	words := slices.Sorted(maps.Keys(g.Servers))
+	for i, server := range words {
+		if g.Servers[server] != server {
+			words[i] += "=" + g.Servers[server]
+		}
+	}
+	return strings.Join(words, " ")
 }
 
 // StateAt is g.State, or Expired.
@@ -66,11 +85,20 @@ type Registry struct {
 	Grants   map[string]*Grant
 	Webhooks map[string]Webhook
 	Users    map[string]User
+	Logins   map[LoginKey]Login
 	Settings map[string]string
 }
 
 // HasSecrets reports whether anything in r is sealed.
-func (r *Registry) HasSecrets() bool { return len(r.Servers)+len(r.Webhooks) > 0 }
+func (r *Registry) HasSecrets() bool {
+	return len(r.Servers)+len(r.Webhooks)+len(r.Logins) > 0 || r.Settings[ProviderSetting] != ""
+}
+
+// The settings of the identity provider: what the operator gave, and the keys last seen. Both are sealed.
+const (
+	ProviderSetting = "oidc"
+	KeysSetting     = "oidc_keys"
+)
 
 // A querier calls visit for each row of a query.
 type querier func(visit func(scanner) error, query string, args ...driver.Value) error
@@ -124,7 +152,7 @@ func (s *Store) Registry(ctx context.Context) (r *Registry, err error) {
 func readRegistry(each querier) (*Registry, error) {
 	r := &Registry{
 		Servers: map[string]Server{}, Policies: map[string]PolicyVersion{}, Grants: map[string]*Grant{},
-		Webhooks: map[string]Webhook{}, Users: map[string]User{}, Settings: map[string]string{},
+		Webhooks: map[string]Webhook{}, Users: map[string]User{}, Logins: map[LoginKey]Login{}, Settings: map[string]string{},
 	}
 	for _, table := range []struct {
 		query string
@@ -132,12 +160,13 @@ func readRegistry(each querier) (*Registry, error) {
 	}{
 		{revisionQuery, func(row scanner) error { return row.Scan(&r.Revision) }},
 		{"SELECT name, value FROM settings", r.readSetting},
-		{"SELECT name, target, shared, updated FROM servers", r.readServer},
+		{"SELECT name, target, shared, updated, per_caller, token_name FROM servers", r.readServer},
 		{"SELECT name, max(version), author, time, note FROM policies WHERE name NOT LIKE '" + FilePrefix + "%' GROUP BY name", r.readPolicy},
-		{"SELECT name, token_hash, state, created, expires, shadow FROM grants", r.readGrant},
+		{"SELECT name, token_hash, state, created, expires, shadow, subject, issued FROM grants", r.readGrant},
 		{"SELECT grant_name, server, policy FROM grant_servers", r.readAccess},
 		{"SELECT name, settings, updated FROM webhooks", r.readWebhook},
 		{"SELECT name, token_hash, role, created FROM users", r.readUser},
+		{"SELECT server, grant_name, kind, since, problem FROM logins", r.readLogin},
 	} {
 		if err := each(table.read, table.query); err != nil {
 			return nil, err
@@ -155,9 +184,9 @@ func (r *Registry) readSetting(row scanner) error {
 
 func (r *Registry) readServer(row scanner) error {
 	var s Server
-	var shared, updated int64
-	err := row.Scan(&s.Name, &s.Target, &shared, &updated)
-	s.Shared, s.Updated = shared != 0, fromNanos(updated)
+	var shared, updated, perCaller int64
+	err := row.Scan(&s.Name, &s.Target, &shared, &updated, &perCaller, &s.TokenName)
+	s.Shared, s.Updated, s.PerCaller = shared != 0, fromNanos(updated), perCaller != 0
 	r.Servers[s.Name] = s
 	return err
 }
@@ -180,7 +209,7 @@ func (r *Registry) readGrant(row scanner) error {
 	var hash []byte
 	var state string
 	var created, expires, shadow int64
-	err := row.Scan(&g.Name, &hash, &state, &created, &expires, &shadow)
+	err := row.Scan(&g.Name, &hash, &state, &created, &expires, &shadow, &g.Subject, &g.Issued)
 	g.Shadow = shadow != 0
 	copy(g.TokenHash[:], hash)
 	if g.State, g.Created = GrantState(state), fromNanos(created); expires != 0 {

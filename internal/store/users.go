@@ -29,8 +29,9 @@ func (r Role) Covers(other Role) bool {
 
 // An Operator is whoever is using the console or the API.
 type Operator struct {
-	Name string `json:"name"`
-	Role Role   `json:"role"`
+	Name    string `json:"name"`
+	Role    Role   `json:"role"`
+	Subject string `json:"-"` // as a [Grant] has it
 }
 
 // A User is an operator with a token.
@@ -59,32 +60,36 @@ func (e *Edit) AddUser(u User) {
 // RemoveUser also ends the user's links and sessions.
 func (e *Edit) RemoveUser(name string) {
 	e.run("DELETE FROM users WHERE name = ?", name)
-	e.run("DELETE FROM sign_ins WHERE name = ?", name)
+	e.run("DELETE FROM sign_ins WHERE name = ? AND kind != ?", name, string(Connecting))
 }
+
+// SignOutSubjects ends the sessions of those who signed in at the identity provider.
+func (e *Edit) SignOutSubjects() { e.run("DELETE FROM sign_ins WHERE subject != ''") }
 
 // UserOf returns the user who has a token, or nil.
 func (s *Store) UserOf(ctx context.Context, token Hash) (*Operator, error) {
-	return s.operator(ctx, "SELECT name, role FROM users WHERE token_hash = ?", token[:])
+	return s.operator(ctx, "SELECT name, role, '' FROM users WHERE token_hash = ?", token[:])
 }
 
 func (s *Store) operator(ctx context.Context, query string, args ...driver.Value) (found *Operator, err error) {
 	err = s.query(ctx, func(row scanner) error {
 		found = &Operator{}
-		return row.Scan(&found.Name, (*string)(&found.Role))
+		return row.Scan(&found.Name, (*string)(&found.Role), &found.Subject)
 	}, query, args...)
 	return found, err
 }
 
-// A SignInKind tells the two secrets of a sign-in apart.
+// A SignInKind tells the secrets of a sign-in apart.
 type SignInKind string
 
 // The kinds.
 const (
-	Link    SignInKind = "link"    // works once
-	Session SignInKind = "session" // of a browser
+	Link       SignInKind = "link"       // works once
+	Session    SignInKind = "session"    // of a browser
+	Connecting SignInKind = "connecting" // of a caller's browser; it names a grant, and opens no console
 )
 
-const signInByHash = "SELECT name, role FROM sign_ins WHERE hash = ? AND kind = ? AND expires > ?"
+const signInByHash = "SELECT name, role, subject FROM sign_ins WHERE hash = ? AND kind = ? AND expires > ?"
 
 // SignedIn returns the operator whom a secret stands for now, or nil.
 func (s *Store) SignedIn(ctx context.Context, kind SignInKind, secret Hash) (*Operator, error) {
@@ -94,13 +99,14 @@ func (s *Store) SignedIn(ctx context.Context, kind SignInKind, secret Hash) (*Op
 // AddSignIn has a secret stand for an operator, for a time.
 func (e *Edit) AddSignIn(kind SignInKind, secret Hash, who Operator, life time.Duration) {
 	e.run("DELETE FROM sign_ins WHERE expires <= ?", e.Now.UnixNano())
-	e.run("INSERT INTO sign_ins (hash, kind, name, role, expires) VALUES (?, ?, ?, ?, ?)", secret[:], string(kind), who.Name, string(who.Role), e.Now.Add(life).UnixNano())
+	e.run("INSERT INTO sign_ins (hash, kind, name, role, subject, expires) VALUES (?, ?, ?, ?, ?, ?)",
+		secret[:], string(kind), who.Name, string(who.Role), who.Subject, e.Now.Add(life).UnixNano())
 }
 
 // TakeSignIn ends a secret, and returns the operator whom it stood for, or nil.
 func (e *Edit) TakeSignIn(kind SignInKind, secret Hash) *Operator {
 	var who Operator
-	err := e.tx.row(signInByHash, secret[:], string(kind), e.Now.UnixNano()).Scan(&who.Name, (*string)(&who.Role))
+	err := e.tx.row(signInByHash, secret[:], string(kind), e.Now.UnixNano()).Scan(&who.Name, (*string)(&who.Role), &who.Subject)
 	if err != nil && !errors.Is(err, sql.ErrNoRows) && e.err == nil {
 		e.err = err
 	}

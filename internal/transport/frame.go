@@ -35,6 +35,9 @@ func (f Frame) Parse(dst []wire.Message, from wire.Peer, limits wire.Limits) (me
 	}
 }
 
+// FrameOf returns the frame of a message that has been parsed.
+func FrameOf(m wire.Message) Frame { return Frame{messages: []wire.Message{m}} }
+
 // A collector gathers a frame that comes in parts, in bounded memory.
 type collector struct {
 	limits wire.Limits
@@ -86,8 +89,8 @@ func oneLine(message wire.Value) wire.Value {
 	return bytes.ReplaceAll(bytes.ReplaceAll(message, []byte("\r"), []byte(" ")), []byte("\n"), []byte(" "))
 }
 
-// detach returns m with bytes of its own. Of a response it keeps only Raw.
-func detach(m Outgoing) Outgoing {
+// Detach returns m with bytes of its own. Of a response it keeps only Raw.
+func (m Outgoing) Detach() Outgoing {
 	raw := bytes.Clone(m.Raw)
 	if start := cap(m.Raw) - cap(m.Params); m.Kind != wire.Response && m.Params != nil {
 		m.Params = raw[start : start+len(m.Params)] // Params is a slice of Raw

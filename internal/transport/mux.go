@@ -9,7 +9,7 @@ import (
 	"github.com/sluice/sluice/internal/wire"
 )
 
-// A Mux lets many sessions use one child. It starts the child on demand, gives
+// A Mux lets many sessions use one child, or one session of a Remote. It starts the child on demand, gives
 // each request an id of its own, and stops the child when it has been idle.
 //
 // Nothing on stdio says whose a log message or a request from the server is.
@@ -176,6 +176,9 @@ func (c *sharedChild) write() {
 		if m.Kind == wire.Request && !open {
 			continue // given up while it waited, perhaps by a revocation
 		}
+		if m.Method == wire.Cancelled { // a Remote must know which request to hang up on
+			m.Params = m.Raw.Peek("params")
+		}
 		sent, err := c.upstream.Send(m)
 		if err != nil {
 			c.Ended()
@@ -192,7 +195,7 @@ func (c *sharedChild) enqueue(m Outgoing) bool {
 		return false
 	}
 	c.queued += len(m.Raw)
-	c.queue <- Outgoing{Message: wire.Message{Raw: m.Raw, Kind: m.Kind, ID: m.ID}}
+	c.queue <- Outgoing{Message: wire.Message{Raw: m.Raw, Kind: m.Kind, ID: m.ID, Method: m.Method}}
 	return true
 }
 
@@ -213,7 +216,7 @@ func (l *lane) Send(messages ...Outgoing) (int, error) {
 // send returns the answer to an initialize that the child has already had.
 func (l *lane) send(m Outgoing) (greeting wire.Value, failure *Failure) {
 	if err := l.join(); err != nil {
-		return nil, gone(true, "%v", err)
+		return nil, LoginFailure(err)
 	}
 	c := l.child
 	switch {
@@ -236,13 +239,13 @@ func (l *lane) send(m Outgoing) (greeting wire.Value, failure *Failure) {
 			return nil, nil
 		}
 		delete(c.asked, m.ID)
-	case m.Method == wire.CallTool && m.Revision.Modern():
+	case m.Method == wire.CallTool && m.Revision.Modern() && m.Header != nil:
 		if err := c.mirrors.check(&m); err != nil {
 			return nil, &Failure{Err: err, Unsent: true}
 		}
 	}
 	if m.Kind != wire.Request {
-		c.enqueue(detach(m))
+		c.enqueue(m.Detach())
 		return nil, nil
 	}
 	c.lastID++

@@ -34,8 +34,29 @@ func (c *sharedChild) FromServer(messages []wire.Message, _ Source) {
 	}
 }
 
-// Unanswered is never called: a child fails as a whole.
-func (c *sharedChild) Unanswered(wire.ID, Failure) {}
+func (c *sharedChild) Unanswered(id wire.ID, failure Failure) {
+	c.mux.mu.Lock()
+	routes := c.endRoute(id)
+	c.mux.mu.Unlock()
+	for _, to := range routes {
+		to.lane.receiver.Unanswered(to.id, failure)
+	}
+}
+
+// endRoute returns all who wait for the answer to a request. It needs the mux's mu.
+func (c *sharedChild) endRoute(id wire.ID) (routes []route) {
+	delete(c.given, id)
+	to, ok := c.routes[id]
+	if !ok {
+		return nil
+	}
+	delete(c.routes, id)
+	delete(to.lane.open, to.id)
+	if routes = []route{to}; to.method == wire.Initialize {
+		routes, c.greeters = c.greeters, nil
+	}
+	return routes
+}
 
 func (c *sharedChild) Ended() {
 	c.mux.mu.Lock()
@@ -44,21 +65,11 @@ func (c *sharedChild) Ended() {
 }
 
 func (c *sharedChild) routeAnswer(arrivals []arrival, m wire.Message) []arrival {
-	delete(c.given, m.ID)
-	to, ok := c.routes[m.ID]
-	if !ok {
-		return arrivals
-	}
-	c.answered = true
-	delete(c.routes, m.ID)
-	delete(to.lane.open, to.id)
-	routes := []route{to}
-	switch {
-	case to.method == wire.Initialize:
-		if routes, c.greeters = c.greeters, nil; m.Fault == nil && m.Result != nil {
-			c.greeting = slices.Clone(m.Raw)
-		}
+	to, routes := c.routes[m.ID], c.endRoute(m.ID)
+	switch c.answered = c.answered || routes != nil; {
 	case m.Fault != nil || m.Result == nil:
+	case to.method == wire.Initialize:
+		c.greeting = slices.Clone(m.Raw)
 	case to.method == wire.ListTools:
 		c.mirrors.learn(m.Result)
 	case to.method == wire.Listen && m.Result.Peek("_meta", wire.MetaSubscription) != nil:

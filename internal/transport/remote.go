@@ -30,11 +30,16 @@ const DefaultConnectTimeout = 10 * time.Second
 type Remote struct {
 	url     *url.URL
 	header  http.Header
-	secrets secret.Known
+	secrets atomic.Pointer[secret.Known]
 	limits  wire.Limits
 	logger  *slog.Logger
 	pool    pool
 	spare   chan func() // takes work while a goroutine is waiting for some
+
+	credentials Credentials // optional
+	slot        TokenSlot
+	fixed       secret.Known // the secrets of the target itself
+	token       atomic.Value // the last that the credentials gave
 
 	mirrors mirrors
 	listing sync.Mutex // held while the tools are listed for their mirrors
@@ -60,12 +65,13 @@ func NewRemote(target Target, limits wire.Limits, connectTimeout time.Duration, 
 	if err != nil {
 		return nil, errors.New("the upstream is not a URL")
 	}
-	r := &Remote{url: u, header: http.Header{}, secrets: target.Secrets(), limits: limits, logger: logger}
+	r := &Remote{url: u, header: http.Header{}, fixed: target.Secrets(), limits: limits, logger: logger}
 	if u.User != nil {
 		password, _ := u.User.Password()
 		(&http.Request{Header: r.header}).SetBasicAuth(u.User.Username(), password)
-		u.User, r.secrets = nil, r.secrets.With(strings.TrimPrefix(r.header.Get("Authorization"), "Basic "))
+		u.User, r.fixed = nil, r.fixed.With(strings.TrimPrefix(r.header.Get("Authorization"), "Basic "))
 	}
+	r.secrets.Store(&r.fixed)
 	r.header.Set("User-Agent", "sluice")
 	for _, line := range target.Headers {
 		name, value, _ := strings.Cut(line, ":")
@@ -120,14 +126,9 @@ func (r *Remote) sameOrigin(u *url.URL) bool {
 	return u.Scheme == r.url.Scheme && strings.EqualFold(u.Host, r.url.Host) && u.User == nil
 }
 
-// do sends one request with the target's headers and the given ones. It follows
-// only redirects that keep the method and the origin, so that no credential
-// leaves for another.
-func (r *Remote) do(ctx context.Context, method string, to *url.URL, header http.Header, body []byte) (*http.Response, *Failure) {
+// roundTrip follows only redirects that keep the method and the origin, so that no credential leaves for another.
+func (r *Remote) roundTrip(ctx context.Context, method string, to *url.URL, header http.Header, body []byte) (*http.Response, *Failure) {
 	const maxRedirects = 5
-	for name, values := range r.header {
-		header[name] = values
-	}
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	for range maxRedirects {
@@ -140,7 +141,7 @@ func (r *Remote) do(ctx context.Context, method string, to *url.URL, header http
 		response, err := r.pool.RoundTrip(request.WithContext(ctx))
 		switch {
 		case err != nil && !connected.Load():
-			return nil, gone(true, "cannot connect to the server at %s: %s", r.origin(), r.secrets.Mask(err.Error()))
+			return nil, gone(true, "cannot connect to the server at %s: %s", r.origin(), r.secrets.Load().Mask(err.Error()))
 		case err != nil:
 			return nil, r.broke(err)
 		case response.StatusCode != http.StatusTemporaryRedirect && response.StatusCode != http.StatusPermanentRedirect:
@@ -155,7 +156,7 @@ func (r *Remote) do(ctx context.Context, method string, to *url.URL, header http
 }
 
 func (r *Remote) broke(err error) *Failure {
-	return gone(false, "the connection to the server at %s broke before it answered, so the request may have run: %s", r.origin(), r.secrets.Mask(err.Error()))
+	return gone(false, "the connection to the server at %s broke before it answered, so the request may have run: %s", r.origin(), r.secrets.Load().Mask(err.Error()))
 }
 
 // notMCP explains a response that holds no message. It quotes nothing of it.
@@ -185,11 +186,12 @@ func mayBeOlder(status int) bool {
 // parse reads a frame from the server. Errors often quote the credential that caused them.
 func (r *Remote) parse(frame Frame) []wire.Message {
 	messages, _ := frame.Parse(nil, wire.Server, r.limits)
+	secrets := *r.secrets.Load()
 	for i := range messages {
 		if m := &messages[i]; m.Fault == nil && m.Error != nil {
-			m.Raw = maskStrings(m.Raw, m.Error, r.secrets)
-		} else if m.Fault == nil && m.Result.Peek("isError").True() && r.secrets.AppearIn(string(m.Result)) {
-			m.Result = maskContent(m.Result, r.secrets)
+			m.Raw = maskStrings(m.Raw, m.Error, secrets)
+		} else if m.Fault == nil && m.Result.Peek("isError").True() && secrets.AppearIn(string(m.Result)) {
+			m.Result = maskContent(m.Result, secrets)
 			m.Raw = m.Raw.With(m.Result, "result")
 		}
 	}

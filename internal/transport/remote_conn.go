@@ -61,7 +61,7 @@ func (c *remoteConn) Send(messages ...Outgoing) (int, error) {
 			case <-c.ctx.Done():
 			}
 		}
-		if !c.start(detach(m)) {
+		if !c.start(m.Detach()) {
 			return i, errStopped
 		}
 	}
@@ -174,7 +174,7 @@ func (c *remoteConn) Stop() Exit {
 	if session.id != "" {
 		ctx, cancel := context.WithTimeout(context.Background(), stopGrace)
 		defer cancel()
-		if response, failure := c.do(ctx, http.MethodDelete, c.url, session.header(), nil); failure == nil {
+		if response, failure := c.do(ctx, http.MethodDelete, c.url, session.header()); failure == nil {
 			_ = response.Body.Close()
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"time"
 
 	"github.com/sluice/sluice/internal/wire"
@@ -18,7 +17,7 @@ func (c *remoteConn) getEvents(ctx context.Context, session remoteSession, lastI
 	if lastID != "" {
 		header.Set(headerLastEvent, lastID)
 	}
-	response, failure := c.do(ctx, http.MethodGet, c.url, header, nil)
+	response, failure := c.do(ctx, http.MethodGet, c.url, header)
 	if failure != nil {
 		return nil, false
 	}
@@ -125,7 +124,7 @@ func (c *remoteConn) openEventStream(handshake context.Context) *url.URL {
 
 // postToEndpoint sends a message on HTTP+SSE. Its answer comes on the event stream.
 func (c *remoteConn) postToEndpoint(x *exchange, endpoint *url.URL) *Failure {
-	response, failure := c.do(x.ctx, http.MethodPost, endpoint, http.Header{"Content-Type": {typeJSON}}, x.Raw)
+	response, failure := c.send(x.ctx, endpoint, http.Header{"Content-Type": {typeJSON}}, x)
 	if failure != nil {
 		return failure
 	}
@@ -135,9 +134,4 @@ func (c *remoteConn) postToEndpoint(x *exchange, endpoint *url.URL) *Failure {
 	}
 	_, _ = io.CopyN(io.Discard, response.Body, maxField) // keeps the connection
 	return nil
-}
-
-func errorCode(failure wire.Value) int {
-	code, _ := strconv.Atoi(string(failure.Peek("code"))) // 0 is no code that matters
-	return code
 }

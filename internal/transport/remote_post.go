@@ -48,7 +48,7 @@ func (c *remoteConn) post(x *exchange, session remoteSession) (*http.Response, *
 		}
 		c.addParams(x, header)
 	}
-	return c.do(x.ctx, http.MethodPost, c.url, header, x.Raw)
+	return c.send(x.ctx, c.url, header, x)
 }
 
 // addParams passes on the client's Mcp-Param headers, or makes them for a client that has none.
@@ -211,7 +211,7 @@ func (c *remoteConn) learnFrom(x *exchange, session remoteSession, answer *wire.
 			answer.Result = answer.Result.With(valid, "tools")
 			answer.Raw = answer.Raw.With(answer.Result, "result")
 		}
-	case answer.Error != nil && errorCode(answer.Error) == wire.CodeHeaderMismatch:
+	case answer.Error != nil && wire.ErrorOf(answer.Error).Code == wire.CodeHeaderMismatch:
 		c.mirrors.forget()
 	}
 }

@@ -124,7 +124,7 @@ func (s *response) status(h haul, answer wire.Value) int {
 	if h.status == http.StatusBadRequest || h.status == http.StatusNotFound {
 		return h.status
 	}
-	switch errorCode(answer.Peek("error")) {
+	switch wire.ErrorOf(answer.Peek("error")).Code {
 	case wire.CodeMethodNotFound:
 		return http.StatusNotFound
 	case wire.CodeHeaderMismatch, wire.CodeMissingCapability, wire.CodeUnsupportedRevision:

@@ -22,6 +22,38 @@ type Target struct {
 	Headers []string `json:"headers,omitempty"` // Name: value
 }
 
+// A TokenSlot says where a server takes a caller's token: a variable of a command, or a header. The default is Authorization: Bearer.
+type TokenSlot string
+
+// Check returns a [*TargetError] if the slot does not suit t.
+func (s TokenSlot) Check(t Target) error {
+	switch filled := t.With(s, "token"); {
+	case t.URL == "" && s == "":
+		return &TargetError{"token_name", "name the variable in which the command takes each caller's token, with --token-name"}
+	case strings.ContainsAny(string(s), ":=") || filled.Check() != nil:
+		return &TargetError{"token_name", "this cannot name the variable or the header that takes the token"}
+	}
+	return nil
+}
+
+// With returns t with a token in its slot.
+func (t Target) With(slot TokenSlot, token string) Target {
+	if t.URL == "" {
+		t.Env = append(slices.Clip(t.Env), string(slot)+"="+token)
+	} else {
+		name, value := slot.header(token)
+		t.Headers = append(slices.Clip(t.Headers), name+": "+value)
+	}
+	return t
+}
+
+func (s TokenSlot) header(token string) (name, value string) {
+	if s == "" || strings.EqualFold(string(s), "Authorization") {
+		return "Authorization", "Bearer " + token
+	}
+	return string(s), token
+}
+
 var (
 	envName     = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_.]*=`)
 	ownHeaders  = []string{"Accept", "Connection", "Content-Length", "Content-Type", "Last-Event-Id", "Transfer-Encoding"}
@@ -67,6 +99,9 @@ func (t Target) Check() error {
 	}
 	return nil
 }
+
+// HasCredential reports whether a URL comes with anything that may be one.
+func (t Target) HasCredential() bool { return len(t.Headers) > 0 || strings.ContainsAny(t.URL, "@?") }
 
 // Name derives a server's name. That of a URL is its host, and a digest of its whole path.
 func (t Target) Name() string {

@@ -1,7 +1,9 @@
 package wire
 
 import (
+	"crypto/rand"
 	"fmt"
+	"slices"
 	"strconv"
 )
 
@@ -22,6 +24,9 @@ const (
 	CodeTimeout    = -31003 // the call outlasted its limit
 )
 
+// DataConnect is the member of an error's data that has the URL at which a caller connects their account.
+const DataConnect = "sluice/connect"
+
 // An Error is the error member of a JSON-RPC response.
 type Error struct {
 	Code    int
@@ -37,6 +42,11 @@ func Errorf(code int, format string, args ...any) *Error {
 // Withheld returns the error that a client gets in place of an answer that the gateway refuses.
 func Withheld(cause error) *Error {
 	return Errorf(CodeInternal, "the gateway refused the server's answer, though the request may have run: %v", cause)
+}
+
+// BatchTooLarge returns the error in place of an answer for which its batch has no room.
+func BatchTooLarge() *Error {
+	return Errorf(CodeInternal, "the answers to the batch are together larger than the limit on a message; this request may have run")
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -76,4 +86,41 @@ func Notify(method string, params Value) Value {
 		out = append(append(out, `,"params":`...), params...)
 	}
 	return append(out, '}')
+}
+
+// Ask returns a request. params may be absent.
+func Ask(id ID, method string, params Value) Value {
+	return Notify(method, params).With(Value(id), "id")
+}
+
+// Answer returns the response that gives a result to the request id.
+func Answer(id ID, result Value) Value {
+	return slices.Concat(Value(`{"jsonrpc":"2.0","id":`), Value(id), Value(`,"result":`), result, Value("}"))
+}
+
+// NewID returns an id for a request of the gateway's own, which no peer's will equal.
+func NewID() ID { return ID(Quote("sluice-" + rand.Text())) }
+
+// ErrorOf reads a response's error.
+func ErrorOf(failure Value) *Error {
+	code, _ := strconv.Atoi(string(failure.Peek("code"))) // 0 is no code that matters
+	return &Error{code, failure.Peek("message").Text(), slices.Clone(failure.Peek("data"))}
+}
+
+// Unsupported returns the error for a stateless request of a revision that the gateway does not know, or nil.
+func Unsupported(revision Revision) *Error {
+	if revision == Revision20260728 {
+		return nil
+	}
+	data := Value(nil).With(SupportedRevisions(), "supported").With(Quote(string(revision)), "requested")
+	return &Error{CodeUnsupportedRevision, "the gateway does not know this revision of MCP as a stateless one", data}
+}
+
+// SupportedRevisions returns [Revisions], newest first.
+func SupportedRevisions() Value {
+	var all []Value
+	for _, r := range slices.Backward(Revisions) {
+		all = append(all, Quote(string(r)))
+	}
+	return Join(all)
 }

@@ -1,8 +1,10 @@
 package wire
 
 import (
+	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -22,11 +24,44 @@ var Revisions = []Revision{"2024-11-05", "2025-03-26", "2025-06-18", Revision202
 // Modern reports whether r is stateless: no initialize, and a resultType in every result.
 func (r Revision) Modern() bool { return r >= Revision20260728 }
 
+// Settle returns the revision to answer an initialize with.
+func (r Revision) Settle() Revision {
+	if slices.Contains(Revisions, r) && !r.Modern() {
+		return r
+	}
+	return Revision20251125
+}
+
+// Lists names those of whose changes a client can hear, as capabilities do.
+var Lists = [...]string{"tools", "prompts", "resources"}
+
+// ListChanged returns the method that announces a change to one of [Lists].
+func ListChanged(list string) string { return "notifications/" + list + "/list_changed" }
+
+// Version returns Sluice's, as the go command stamped it.
+func Version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+		return info.Main.Version
+	}
+	return "devel"
+}
+
+// Self is how Sluice introduces itself, as a client or a server.
+var Self = sync.OnceValue(func() Value { return Value(`{"name":"sluice"}`).With(Quote(Version()), "version") })
+
+// OwnMeta is the _meta of a stateless request that Sluice makes, with no capabilities.
+var OwnMeta = sync.OnceValue(func() Value {
+	return Value(nil).With(Quote(string(Revision20260728)), MetaRevision).With(Value("{}"), MetaCapabilities).With(Self(), MetaClient)
+})
+
 // Keys of _meta.
 const (
 	MetaRevision     = "io.modelcontextprotocol/protocolVersion"
 	MetaCapabilities = "io.modelcontextprotocol/clientCapabilities"
 	MetaSubscription = "io.modelcontextprotocol/subscriptionId"
+	MetaClient       = "io.modelcontextprotocol/clientInfo"
+	MetaServer       = "io.modelcontextprotocol/serverInfo"
+	MetaLogLevel     = "io.modelcontextprotocol/logLevel"
 )
 
 // The methods that the gateway tells apart.
@@ -54,6 +89,7 @@ const (
 	Sample        = "sampling/createMessage"
 
 	Initialized     = "notifications/initialized"
+	LogMessage      = "notifications/message"
 	Progress        = "notifications/progress"
 	Cancelled       = "notifications/cancelled"
 	Acknowledged    = "notifications/subscriptions/acknowledged"

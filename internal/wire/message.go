@@ -51,6 +51,11 @@ func ParseID(v Value) ID {
 	}
 }
 
+// IsID reports whether text is an id as [ParseID] gives it.
+func IsID(text string) bool {
+	return jsontext.Value(text).IsValid() && string(ParseID(trimSpace(Value(text)))) == text
+}
+
 // A Message is one JSON-RPC message. Its values point into the parsed frame.
 //
 // When Fault is set the message was refused and must go no further. Kind, ID
@@ -65,6 +70,11 @@ type Message struct {
 	Result Value
 	Error  Value
 	Fault  *Error
+}
+
+// WantsAnswer reports whether the client that sent m must get exactly one.
+func (m *Message) WantsAnswer() bool {
+	return m.Kind == Request || m.Fault != nil && (m.Kind != Response || m.ID == "")
 }
 
 // Parse appends the messages in frame to dst, and reports whether they came

@@ -88,3 +88,10 @@ func (v Value) Digest() [sha256.Size]byte {
 	}
 	return sha256.Sum256(canonical)
 }
+
+// WithParams returns a copy of a request or a notification with other params. Every other byte stays as it is.
+func (m Message) WithParams(params Value) Message {
+	m.Raw = m.Raw.With(params, "params")
+	m.Params = m.Raw.Peek("params")
+	return m
+}

@@ -1,0 +1,102 @@
+package merge
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/sluice/sluice/internal/transport"
+	"github.com/sluice/sluice/internal/wire"
+)
+
+// An errand is a request of the client's, and the sink of its member's gate.
+type errand struct {
+	session *session
+	id      wire.ID
+	method  string
+	origin  transport.Origin
+	batch   *batch
+	member  *Member
+	bare    bool // the client named a resource by the server's own URI, and gets that back
+
+	// Guarded by the session's mu.
+	inner           transport.Session // once it is handed on
+	withdrawn, over bool
+}
+
+// A batch gathers the answers to requests that came as one array. The session's mu guards it.
+type batch struct {
+	due, room int
+	answers   []wire.Value
+}
+
+// withdraw returns the session that has the request. If none has, none will.
+func (e *errand) withdraw() transport.Session {
+	e.session.mu.Lock()
+	defer e.session.mu.Unlock()
+	e.withdrawn = true
+	return e.inner
+}
+
+// handOn gives the request to a member's gate.
+func (e *errand) handOn(inner transport.Session, m wire.Message) {
+	e.session.mu.Lock()
+	wanted := !e.withdrawn && !e.over
+	if wanted {
+		e.inner = inner
+	}
+	if e.session.mu.Unlock(); wanted {
+		from := e.origin
+		from.Reply = e
+		inner.FromClient([]transport.Frame{transport.FrameOf(m)}, from)
+	}
+}
+
+func (e *errand) Send(deliveries ...transport.Delivery) (err error) {
+	for _, d := range deliveries {
+		switch {
+		case d.Last:
+			d.Message = e.outwardAnswer(d.Message)
+			e.finish(d)
+		case d.Message != nil:
+			d.Message = e.session.outward(e.member, d.Message)
+			fallthrough
+		default:
+			err = cmp.Or(err, e.origin.Reply.Send(d))
+		}
+	}
+	return err
+}
+
+func (e *errand) fail(failure *wire.Error) {
+	e.finish(transport.Delivery{Message: failure.Answer(e.id, ""), Last: true})
+}
+
+// answer gives a result of the group's own.
+func (e *errand) answer(result wire.Value) {
+	e.finish(transport.Delivery{Message: wire.Answer(e.id, result), Last: true})
+}
+
+// finish does nothing the second time.
+func (e *errand) finish(d transport.Delivery) {
+	s := e.session
+	s.mu.Lock()
+	silent := e.over
+	if e.over = true; s.errands[e.id] == e {
+		delete(s.errands, e.id)
+	}
+	if b := e.batch; b != nil && !silent {
+		if b.room -= len(d.Message); b.room < 0 && d.Message != nil {
+			d.Message = wire.BatchTooLarge().Answer(e.id, "")
+		}
+		if d.Message != nil {
+			b.answers = append(b.answers, slices.Clone(d.Message))
+		}
+		b.due--
+		if silent, d = b.due > 0, (transport.Delivery{Last: true}); !silent && b.answers != nil {
+			d.Message = wire.Join(b.answers)
+		}
+	}
+	if s.mu.Unlock(); !silent {
+		_ = e.origin.Reply.Send(d) // a client that is gone needs none
+	}
+}

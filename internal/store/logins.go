@@ -1,0 +1,89 @@
+package store
+
+import (
+	"context"
+	"time"
+)
+
+// A LoginKey names a login: a server's own, or one grant's.
+type LoginKey struct {
+	Server string `json:"server"`
+	Grant  string `json:"grant,omitzero"`
+}
+
+// A Login is what may be shown of the gateway's login to a server.
+type Login struct {
+	LoginKey
+	Kind    string    `json:"kind" jsonschema:"oauth, client_credentials or token."`
+	Since   time.Time `json:"since"`
+	Problem string    `json:"problem,omitzero" jsonschema:"Why somebody must log in again."`
+}
+
+// A SealedLogin is a Login with its tokens.
+type SealedLogin struct {
+	Login
+	Secret  []byte
+	Version int64
+}
+
+func (r *Registry) readLogin(row scanner) error {
+	var l Login
+	var since int64
+	err := row.Scan(&l.Server, &l.Grant, &l.Kind, &since, &l.Problem)
+	l.Since = fromNanos(since)
+	r.Logins[l.LoginKey] = l
+	return err
+}
+
+// Login returns one, or nil.
+func (s *Store) Login(ctx context.Context, key LoginKey) (found *SealedLogin, err error) {
+	err = s.query(ctx, func(row scanner) error {
+		var since int64
+		found = &SealedLogin{Login: Login{LoginKey: key}}
+		err := row.Scan(&found.Kind, &since, &found.Problem, &found.Secret, &found.Version)
+		found.Since = fromNanos(since)
+		return err
+	}, "SELECT kind, since, problem, secret, version FROM logins WHERE server = ? AND grant_name = ?", key.Server, key.Grant)
+	return found, err
+}
+
+// LeaseLogin reports whether the caller alone may now refresh a login, which is still as it was read.
+func (s *Store) LeaseLogin(l *SealedLogin, lease time.Duration) (leased bool, err error) {
+	err = s.write(func(t *tx) error {
+		n, err := t.change("UPDATE logins SET lease = ? WHERE server = ? AND grant_name = ? AND version = ? AND lease <= ?",
+			t.now.Add(lease).UnixNano(), l.Server, l.Grant, l.Version, t.now.UnixNano())
+		leased = n > 0
+		return err
+	})
+	return leased && err == nil, err
+}
+
+// UpdateLogin stores a login's secret and problem, and ends its lease. It does nothing if the login has been replaced.
+func (s *Store) UpdateLogin(l *SealedLogin) error {
+	return s.write(func(t *tx) error {
+		return t.run("UPDATE logins SET secret = ?, problem = ?, version = version + 1, lease = 0 WHERE server = ? AND grant_name = ? AND version = ?",
+			l.Secret, l.Problem, l.Server, l.Grant, l.Version)
+	})
+}
+
+// PutLogin adds or replaces a login.
+func (e *Edit) PutLogin(key LoginKey, kind string, secret []byte) Login {
+	e.RemoveLogin(key)
+	e.run("INSERT INTO logins (server, grant_name, kind, since, problem, secret, version, lease) VALUES (?1, ?2, ?3, ?4, '', ?5, ?4, 0)",
+		key.Server, key.Grant, kind, e.Now.UnixNano(), secret)
+	return Login{LoginKey: key, Kind: kind, Since: e.Now}
+}
+
+// RemoveLogin forgets one.
+func (e *Edit) RemoveLogin(key LoginKey) {
+	e.run("DELETE FROM logins WHERE server = ? AND grant_name = ?", key.Server, key.Grant)
+}
+
+// RemoveLoginsTo forgets all those to a server.
+func (e *Edit) RemoveLoginsTo(server string) { e.run("DELETE FROM logins WHERE server = ?", server) }
+
+// RemoveLoginsOf forgets a grant's, and its browsers', so that a later grant of its name gets none of them.
+func (e *Edit) RemoveLoginsOf(grant string) {
+	e.run("DELETE FROM logins WHERE grant_name = ?", grant)
+	e.run("DELETE FROM sign_ins WHERE kind = ? AND name = ?", string(Connecting), grant)
+}

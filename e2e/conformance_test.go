@@ -34,6 +34,14 @@ func conformance(t *testing.T, url, revision string) map[string]string {
 	dir := t.TempDir()
 	// Its exit status leaves some checks out, so the files are compared instead.
 	out, _ := exec.Command(npmProgram(t, "conformance"), "server", "--url", url, "--requirements", revision, "-o", dir).CombinedOutput()
+	results := readChecks(t, dir)
+	if len(results) < 30 {
+		t.Fatalf("the suite made only %d checks:\n%.3000s", len(results), out)
+	}
+	return results
+}
+
+func readChecks(t *testing.T, dir string) map[string]string {
 	results := map[string]string{}
 	for _, path := range must(filepath.Glob(dir + "/*/checks.json"))(t) {
 		var checks []struct{ ID, Name, Status, ErrorMessage string }
@@ -48,17 +56,18 @@ func conformance(t *testing.T, url, revision string) map[string]string {
 			}
 		}
 	}
-	if len(results) < 30 {
-		t.Fatalf("the suite made only %d checks:\n%.3000s", len(results), out)
-	}
 	return results
+}
+
+func needConformance(t *testing.T) {
+	if err := exec.Command("node", "-e", "process.exit(+(parseInt(process.versions.node) < 22))").Run(); err != nil && os.Getenv("CI") == "" || testing.Short() {
+		t.Skip("the conformance suite needs Node.js 22 or later, and some time")
+	}
 }
 
 func TestConformance(t *testing.T) {
 	t.Parallel()
-	if err := exec.Command("node", "-e", "process.exit(+(parseInt(process.versions.node) < 22))").Run(); err != nil && os.Getenv("CI") == "" || testing.Short() {
-		t.Skip("the conformance suite needs Node.js 22 or later, and some time")
-	}
+	needConformance(t)
 	for _, revision := range []string{"2025-11-25", "2026-07-28"} {
 		t.Run(revision, func(t *testing.T) {
 			t.Parallel()

@@ -53,13 +53,15 @@ type agent struct {
 	*mcp.ClientSession
 	t                *testing.T
 	changes, reports chan struct{}
+	updates          chan string // of resources
 }
 
 func connect(t *testing.T, transport mcp.Transport, revision string) *agent {
 	t.Helper()
-	a := &agent{t: t, changes: make(chan struct{}, 100), reports: make(chan struct{}, 100)}
+	a := &agent{t: t, changes: make(chan struct{}, 1000), reports: make(chan struct{}, 100), updates: make(chan string, 1000)}
 	client := mcp.NewClient(&mcp.Implementation{Name: "agent", Version: "1"}, &mcp.ClientOptions{
 		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { a.changes <- struct{}{} },
+		ResourceUpdatedHandler: func(_ context.Context, r *mcp.ResourceUpdatedNotificationRequest) { a.updates <- r.Params.URI },
 		ProgressNotificationHandler: func(_ context.Context, r *mcp.ProgressNotificationClientRequest) {
 			if r.Params.ProgressToken == "p" {
 				a.reports <- struct{}{}

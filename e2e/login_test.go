@@ -92,10 +92,17 @@ func TestProtectAndRunUseALogin(t *testing.T) {
 	requireWords(t, string(out), "add --login")
 	d.output("protect", "--yes", "--login")
 	var config struct {
-		MCPServers map[string]struct{ Args []string }
+		MCPServers map[string]struct {
+			Args []string
+			Env  map[string]string
+		}
 	}
 	check(t, json.Unmarshal(must(os.ReadFile(d.dir+"/.cursor/mcp.json"))(t), &config))
-	client := connect(t, &mcp.CommandTransport{Command: d.command(config.MCPServers["hosted"].Args...)}, "2025-11-25")
+	guard := d.command(config.MCPServers["hosted"].Args...)
+	for name, value := range config.MCPServers["hosted"].Env {
+		guard.Env = append(guard.Env, name+"="+value)
+	}
+	client := connect(t, &mcp.CommandTransport{Command: guard}, "2025-11-25")
 	client.calls("whoami", "you are bo")
 	d.output("server", "logout", "--upstream", upstream)
 	eventually(t, "the logout", func() bool { return strings.Contains(client.text("whoami", nil), "login is missing") })

@@ -150,8 +150,5 @@ func (s *Session) explainEnd(cause error, exit transport.Exit) error {
 	default:
 		what = fmt.Sprintf("the server ended (%s) without speaking MCP; %s", exit.Status, advice)
 	}
-	if exit.Stderr != "" {
-		what += ". The end of its stderr:\n" + exit.Stderr
-	}
-	return errors.New(what)
+	return errors.New(what + exit.Tail())
 }

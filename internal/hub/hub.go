@@ -117,6 +117,7 @@ func (h *Hub) enter(token store.Hash, server string) (Entry, error) {
 	if h.mu.RUnlock(); err != nil || entry.Endpoint != nil {
 		return entry, err
 	}
+	_ = h.refresh(context.Background()) // or a change that was just made would end the new route at once
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if grant, err = h.view.Load().admit(token, server, time.Now()); err != nil {

@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"context"
 	"fmt"
 	"time"
 
@@ -70,6 +71,7 @@ func (h *Hub) routeOf(c *caller, server string) (*Route, error) {
 	if h.mu.RUnlock(); r != nil {
 		return r, nil
 	}
+	_ = h.refresh(context.Background()) // as in enter
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	grant, err := h.view.Load().admit(c.token, server, time.Now())

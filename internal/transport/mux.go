@@ -31,6 +31,7 @@ type sharedChild struct {
 	queued   int           // bytes
 	stopped  chan struct{}
 	exit     Exit
+	writing  sync.WaitGroup
 
 	lanes     map[*lane]struct{}
 	routes    map[wire.ID]route // by the id that the child sees
@@ -126,6 +127,7 @@ func (m *Mux) retire(c *sharedChild) {
 	m.stopping.Go(func() {
 		c.exit = c.upstream.Stop()
 		close(c.stopped)
+		c.writing.Wait() // it knows which requests were never sent
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		for l := range c.lanes {
@@ -156,7 +158,7 @@ func (l *lane) join() (err error) {
 			}
 		})
 		m.current = c
-		go c.write()
+		c.writing.Go(c.write)
 	}
 	l.child = m.current
 	l.child.lanes[l] = struct{}{}
@@ -182,9 +184,10 @@ func (c *sharedChild) write() {
 		sent, err := c.upstream.Send(m)
 		if err != nil {
 			c.Ended()
+			<-c.stopped
 		}
 		if sent == 0 && open {
-			to.lane.receiver.Unanswered(to.id, *gone(true, "the server had ended before the request reached it"))
+			c.Unanswered(m.ID, *gone(true, "the server had ended (%s) before the request reached it%s", c.exit.Status, c.exit.Tail()))
 		}
 	}
 }

@@ -65,7 +65,8 @@ func (c *sharedChild) Ended() {
 }
 
 func (c *sharedChild) routeAnswer(arrivals []arrival, m wire.Message) []arrival {
-	to, routes := c.routes[m.ID], c.endRoute(m.ID)
+	to := c.routes[m.ID]
+	routes := c.endRoute(m.ID)
 	switch c.answered = c.answered || routes != nil; {
 	case m.Fault != nil || m.Result == nil:
 	case to.method == wire.Initialize:

@@ -106,3 +106,11 @@ type Exit struct {
 func gone(unsent bool, format string, args ...any) *Failure {
 	return &Failure{Err: wire.Errorf(wire.CodeServerGone, format, args...), Unsent: unsent}
 }
+
+// Tail returns what an error adds about the server's stderr.
+func (e Exit) Tail() string {
+	if e.Stderr == "" {
+		return ""
+	}
+	return ". The end of its stderr:\n" + e.Stderr
+}

@@ -1,10 +1,11 @@
 // @ts-check
-// Preloaded into programs that would listen on every interface.
+// Preloaded into programs that would listen on every interface. It steps in below
+// listen, which would look a host up and so return before it has a port.
 const { Server } = require("node:net");
-const listen = Server.prototype.listen;
+const bind = Reflect.get(Server.prototype, "_listen2");
 
-/** @this {import("node:net").Server} @param {...unknown} args */
-Server.prototype.listen = function (...args) {
-  if (typeof args[0] === "number" && typeof args[1] !== "string") args.splice(1, 0, "127.0.0.1");
-  return Reflect.apply(listen, this, args);
-};
+/** @this {import("node:net").Server} @param {string | null} address @param {number} port @param {number} family @param {...unknown} rest */
+function bindLoopback(address, port, family, ...rest) {
+  return Reflect.apply(bind, this, address ? [address, port, family, ...rest] : ["127.0.0.1", port, 4, ...rest]);
+}
+Reflect.set(Server.prototype, "_listen2", bindLoopback);

@@ -148,7 +148,7 @@ func (c *caller) post(body []byte) ([]byte, error) {
 
 func (c *caller) roundTrip(amount int64, text string) error {
 	c.id++
-	answer, err := c.post(appendCall(nil, c.id, amount, text))
+	answer, err := c.post(appendCall(nil, c.prefix, c.id, amount, text))
 	if err == nil && !bytes.Contains(answer, []byte(text)) {
 		return fmt.Errorf("%w: %.300s", errNotEchoed, answer)
 	}

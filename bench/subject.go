@@ -22,6 +22,7 @@ type subject struct {
 	enforces bool
 
 	url, token string // on HTTP
+	prefix     string // of its tool's name
 	pid        int
 
 	start, idleMiB, median, p99, perSecond, large, streamsMiB []float64
@@ -120,14 +121,15 @@ func (c *client) handshake() error {
 // send writes each call by itself, as clients do.
 func (c *client) send(amount int64, text string) error {
 	c.id++
-	c.request = appendCall(c.request[:0], c.id, amount, text)
+	c.request = appendCall(c.request[:0], "", c.id, amount, text)
 	_, err := c.out.Write(c.request)
 	return err
 }
 
-func appendCall(r []byte, id, amount int64, text string) []byte {
+func appendCall(r []byte, prefix string, id, amount int64, text string) []byte {
 	r = strconv.AppendInt(append(r, `{"jsonrpc":"2.0","id":`...), id, 10)
-	r = strconv.AppendInt(append(r, `,"method":"tools/call","params":{"name":"echo","arguments":{"amount":`...), amount, 10)
+	r = append(append(r, `,"method":"tools/call","params":{"name":"`...), prefix...)
+	r = strconv.AppendInt(append(r, `echo","arguments":{"amount":`...), amount, 10)
 	return append(append(append(r, `,"text":"`...), text...), "\"}}}\n"...)
 }
 

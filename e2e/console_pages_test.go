@@ -103,6 +103,7 @@ func TestEveryFullPage(t *testing.T) {
 		"start-tools /start?server=memory", "start-policy /start?server=memory&step=policy", "start-grant /start?server=files", "start-silent /start?server=tracker",
 		"builder /policies/files?key=tools/write_file", "history /policies/files/history?version=1",
 		"approval /approvals/"+w.approval, "call /log/"+w.call, "grant /grants/release-bot", "log-refused /log?since=lately",
+		"login /servers/tracker/login", "connect /connect/tracker",
 	)...)
 	b.open("/log/" + w.call)
 	b.follow("Draft the rule")

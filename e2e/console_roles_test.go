@@ -83,6 +83,8 @@ func (h *home) consoleTour(w world) []string {
 		"approver POST /approvals/" + w.approval + " answer=deny",
 		"admin GET /start", "admin GET /servers/files/settings", "admin GET /new/grant",
 		"admin POST /servers name=more&url=" + hook.URL, "admin POST /servers/more/settings headers=X-Key:1", "admin POST /servers/memory/scan",
+		"admin GET /servers/more/login", "admin POST /servers/more/login do=token&token=abc",
+		"admin POST /oidc text=" + url.QueryEscape("{issuer: '"+h.provider("0", "one", 600, "").issuer+"', callers: [{when: {}, servers: {files: files}}]}"),
 		"admin POST /servers/more/remove", "admin POST /servers/memory/recommend shown=SHOWN", "admin POST /servers/strange/accept digest=" + changes[0].Digest,
 		"admin POST /policies/files/save " + sketch, "admin POST /policies/files/rollback version=1&base=" + policy.DigestOf([]byte(allowAll)),
 		"admin POST /servers/files/tool?name=write_file&policy=files action=deny",
@@ -121,6 +123,7 @@ func TestEveryPageWithEveryRole(t *testing.T) {
 	}
 
 	mux, visited := http.NewServeMux(), []string{"GET /assets/{file}", "GET /signin", "POST /signin", "POST /signout"}
+	visited = append(visited, "GET /signin/oidc", "GET /signin/callback", "GET /connect/{name}", "POST /connect/{name}", "GET /oauth/callback") // open to all, and tested with a provider
 	for _, route := range console.Routes() {
 		mux.Handle(route.Pattern, http.NotFoundHandler())
 	}

@@ -28,9 +28,11 @@ func (w *world) tour() []stop {
 	const viewer, approver, admin = store.Viewer, store.Approver, store.Admin
 	t := w.t
 	must(0, w.local.Scan(t.Context(), "files"))(t)
+	w.trust()
 	tighter := quote(strings.NewReplacer("max: 100", "max: 1", "require_approval", "deny").Replace(rules))
 	call, change := fmt.Sprint("/calls/", w.callID), must(w.local.ToolChanges(t.Context(), "desk"))(t)[0].Digest
 	heads := must(json.Marshal(must(w.store.Checkpoint(t.Context()))(t).Heads))(t)
+	flow, state := w.begunLogin()
 	return []stop{
 		{"", viewer, "GET /api/openapi.json", ""},
 		{"getStatus", viewer, "GET /status", ""},
@@ -60,6 +62,13 @@ func (w *world) tour() []stop {
 		{"getReport", viewer, "GET /servers/files/report?preset=careful", ""},
 		{"listToolChanges", viewer, "GET /servers/desk/changes", ""},
 		{"acceptTools", admin, "POST /servers/desk/accept", `{"digests":["` + change + `"]}`},
+
+		{"beginLogin", admin, "POST /servers/git/login", `{"token":"upstream-key"}`},
+		{"logOut", admin, "DELETE /servers/git/login", ""},
+		{"finishLogin", admin, "POST /logins", `{"flow":"` + flow + `","query":"code=c&state=` + state + `"}`},
+		{"getProvider", viewer, "GET /oidc", ""},
+		{"setProvider", admin, "PUT /oidc", `{"text":` + quote(w.trusting()+" # again") + `}`},
+		{"removeProvider", admin, "DELETE /oidc", ""},
 
 		{"draftPolicy", viewer, "POST /policies/files/draft", `{"text":` + quote(rules) +
 			`,"change":{"op":"entry","key":"pay","entry":{"kind":"deny_if","conditions":[{"path":"args.n","op":"gt","value":100}]}}}`},

@@ -113,11 +113,14 @@ func (w *world) upstreamHandler() http.Handler {
 		server.AddTool(&mcp.Tool{Name: name, Description: description, InputSchema: schema}, nil)
 	}
 	tools := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: true})
-	return http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+	mux := http.NewServeMux()
+	authority(mux)
+	mux.HandleFunc("/", func(out http.ResponseWriter, r *http.Request) {
 		if w.reached.Add(1); r.URL.Path != "/hook" {
 			tools.ServeHTTP(out, r)
 		}
 	})
+	return mux
 }
 
 // log records a call with each of the arguments as a gate would, in a process that then ends.

@@ -125,7 +125,7 @@ func TestAnOlderStoreIsMigratedWhole(t *testing.T) {
 	must(0, s.Close())(t)
 	must(outsider(t, dir).Exec("DROP TABLE servers; DROP TABLE policies; DROP TABLE grants; DROP TABLE grant_servers;" +
 		"DROP TABLE approvals; DROP TABLE webhooks; DROP TABLE notices; DROP INDEX log_answers; DROP TABLE marks; DROP TABLE pins; DROP TABLE listings;" +
-		"DROP TABLE summarized; DROP TABLE blocks; DROP TABLE totals; DROP TABLE users; DROP TABLE sign_ins; DROP TABLE guards; DROP TABLE checks; PRAGMA user_version = 1"))(t)
+		"DROP TABLE summarized; DROP TABLE blocks; DROP TABLE totals; DROP TABLE users; DROP TABLE sign_ins; DROP TABLE guards; DROP TABLE checks; DROP TABLE logins; PRAGMA user_version = 1"))(t)
 	s = open(t, dir, Options{})
 	must(s.Registry(t.Context()))(t)
 	if got := admit(t, s, p, local, "step", 7); got != 3 || requireIntact(t, s).Calls != 14 {

@@ -90,7 +90,8 @@ func Notify(method string, params Value) Value {
 
 // Ask returns a request. params may be absent.
 func Ask(id ID, method string, params Value) Value {
-	return Notify(method, params).With(Value(id), "id")
+	const head = `{"jsonrpc":"2.0"`
+	return slices.Concat(Value(head+`,"id":`), Value(id), Notify(method, params)[len(head):])
 }
 
 // Answer returns the response that gives a result to the request id.

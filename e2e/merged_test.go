@@ -8,7 +8,9 @@ import (
 	"os/exec"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -130,4 +132,24 @@ func TestMergedKeepsBytesAndRefusesWhatItCannotRoute(t *testing.T) {
 		return !slices.ContainsFunc(h.log(), func(c loggedCall) bool { return c.Outcome == "unknown" })
 	})
 	h.requireLog("step allowed ok", "tools/call denied", "tools/call denied", "tools/call denied", "rm denied", "step allowed ok")
+}
+
+func TestAServerThatEndsInAMergedSessionCarriesOn(t *testing.T) {
+	t.Parallel()
+	h := newHome(t, "{version: 1, default: allow, tools: {offers: {limits: [{counter: c, window: hour, max: 1, scope: session}]}}}")
+	token := h.team(map[string][]string{"s": {"sh", "-c", "echo $$ > " + h.dir + "/pid; exec era-server 2025-06-18"}, "down": {"false"}})
+	_, base := h.serve("--list-wait", "3m")
+	a := h.agentAt(base+"/mcp", token, eras[0])
+	check(t, a.Subscribe(t.Context(), &mcp.SubscribeParams{URI: "note://one"}))
+	a.calls("s__offers", "elicitation")
+	check(t, syscall.Kill(must(strconv.Atoi(strings.TrimSpace(string(must(os.ReadFile(h.dir+"/pid"))(t)))))(t), syscall.SIGKILL))
+	eventually(t, "the subscription", func() bool { a.text("s__change", nil); return len(a.updates) > 0 })
+	if uri := <-a.updates; uri != "note://one" {
+		t.Errorf("the update is of %s", uri)
+	}
+	a.calls("s__offers", "limited to 1")
+	requireWords(t, a.text("down__step", nil), "exit status 1")
+	if calls := h.log("--server", "down"); len(calls) != 1 || calls[0].Tool != "step" {
+		t.Errorf("the log has %+v", calls)
+	}
 }

@@ -1,10 +1,9 @@
 package gate
 
 import (
-	"crypto/rand"
+	"cmp"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/sluice/sluice/internal/store"
@@ -28,7 +27,7 @@ func (g *Gate) Open(options transport.SessionOptions, dial transport.Dial) (*Ses
 		done: make(chan struct{}), pending: map[wire.ID]*request{},
 	}
 	if s.catalog, s.streak = &g.shared, &g.loneStreak; !options.Stateless { // where the protocol has no session, the grant is one
-		s.caller.Session, s.catalog, s.streak = strings.ToLower(rand.Text()[:12]), &catalog{}, &streak{}
+		s.caller.Session, s.catalog, s.streak = cmp.Or(options.Name, transport.NewSessionName()), &catalog{}, &streak{}
 	}
 	s.dialing.Add(1)
 	defer s.dialing.Done()

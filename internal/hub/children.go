@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/internal/transport"
+	"github.com/sluice/sluice/internal/wire"
 )
 
 // children bounds the number of child processes, in all and for each grant.
@@ -67,9 +68,9 @@ func (c *children) makeRoom(grant string) {
 func (c *children) refusal(grant string) error {
 	switch {
 	case grant != "" && c.each[grant] >= c.mostEach:
-		return fmt.Errorf("the limit of %d server processes for one grant is reached; end a session that is not needed", c.mostEach)
+		return wire.Lasting(fmt.Sprintf("the limit of %d server processes for one grant is reached; end a session that is not needed", c.mostEach))
 	case c.total >= c.most:
-		return fmt.Errorf("the gateway's limit of %d server processes is reached; try again later", c.most)
+		return wire.Lasting(fmt.Sprintf("the gateway's limit of %d server processes is reached; try again later", c.most))
 	}
 	return nil
 }

@@ -54,6 +54,9 @@ type Hub struct {
 	view       atomic.Pointer[view]
 	trouble    atomic.Pointer[error] // of the last refresh
 
+	issuing sync.Mutex
+	issued  map[string]int64 // by subject
+
 	mu       sync.RWMutex
 	callers  map[string]*caller // the grants that have been used
 	backends map[string]*backend
@@ -71,7 +74,7 @@ type caller struct {
 
 // Open loads the registry. It fails if the key does not open the servers' secrets.
 func Open(ctx context.Context, s *store.Store, options Options) (*Hub, error) {
-	h := &Hub{store: s, options: options, children: newChildren(options), callers: map[string]*caller{}, backends: map[string]*backend{}}
+	h := &Hub{store: s, options: options, children: newChildren(options), callers: map[string]*caller{}, backends: map[string]*backend{}, issued: map[string]int64{}}
 	h.options.Approvals.Keys = cmp.Or(options.Approvals.Keys, &identity.Keeper{Store: s})
 	h.view.Store(&view{revision: -1})
 	return h, h.refresh(ctx)

@@ -24,13 +24,12 @@ type merged struct {
 
 // newMerged needs h.mu.
 func (h *Hub) newMerged(c *caller, grant *store.Grant) *merged {
-	o, closed := h.options, &transport.Mux{}
-	closed.Close()
+	o := h.options
 	stray := gate.New(gate.Config{Server: strayServer, Grant: grant.Name, Store: h.store, Limits: o.Gate}, policy.AllowAll())
 	m := &merged{children: h.children, group: merge.NewGroup(merge.Options{
 		Limits: o.Gate.Limits, InFlight: o.Gate.InFlight, Wait: o.ListWait,
 		Stray: func(options transport.SessionOptions) (transport.Session, error) {
-			return stray.Open(options, closed.Dial)
+			return stray.Open(options, transport.Unreachable(transport.ErrAborted))
 		},
 	})}
 	m.endpoint = &transport.Endpoint{Open: m.group.Open, Draining: h.draining.Load, Message: o.Gate.Limits, Limits: o.Endpoint, SharedSessions: true, SharedStateless: true}

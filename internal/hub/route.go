@@ -74,6 +74,8 @@ func (r *Route) crossEras(options Options) {
 func (r *Route) open(options transport.SessionOptions) (transport.Session, error) {
 	var dial transport.Dial
 	switch {
+	case options.Failure != nil:
+		dial = transport.Unreachable(options.Failure)
 	case r.bridge == nil:
 		dial = r.dial(options.Stateless)
 	case options.Stateless:

@@ -48,6 +48,7 @@ func (h *Hub) enterByJWT(ctx context.Context, token, server string) (Entry, erro
 	} else if url := h.options.URL; !provider.Meant(person, url, url+"/mcp", url+"/mcp/"+server, url+"/mcp/"+server+"/sse") {
 		return Entry{}, tokenError{errors.New("it is for another audience")}
 	}
+	latest := h.noteIssued(person)
 	for try := 0; try < 3; try++ {
 		v := h.view.Load()
 		grant, servers := v.subjects[person.Subject], person.Servers(func(server string) bool { return v.servers[server] != nil })
@@ -60,7 +61,7 @@ func (h *Hub) enterByJWT(ctx context.Context, token, server string) (Entry, erro
 			entry, err := h.enter(grant.TokenHash, server)
 			entry.Expires = person.Expires
 			return entry, err
-		case grant != nil && person.Issued < grant.Issued:
+		case grant != nil && person.Issued < max(grant.Issued, latest):
 			return Entry{}, tokenError{oidc.ErrOutdated}
 		}
 		if err := h.store.Edit("the identity provider", person.Enrol); err != nil && !errors.Is(err, oidc.ErrOutdated) || h.refresh(ctx) != nil {
@@ -68,4 +69,14 @@ func (h *Hub) enterByJWT(ctx context.Context, token, server string) (Entry, erro
 		}
 	}
 	return Entry{}, ErrUnavailable
+}
+
+// noteIssued returns when the latest of a person's tokens was issued. The store knows only of those that changed a grant.
+func (h *Hub) noteIssued(person *oidc.Person) int64 {
+	h.issuing.Lock()
+	defer h.issuing.Unlock()
+	if h.view.Load().subjects[person.Subject] != nil {
+		h.issued[person.Subject] = max(h.issued[person.Subject], person.Issued)
+	}
+	return h.issued[person.Subject]
 }

@@ -20,6 +20,7 @@ type errand struct {
 
 	// Guarded by the session's mu.
 	inner           transport.Session // once it is handed on
+	own             transport.Session // one that ends with the errand
 	withdrawn, over bool
 }
 
@@ -81,6 +82,9 @@ func (e *errand) finish(d transport.Delivery) {
 	s := e.session
 	s.mu.Lock()
 	silent := e.over
+	if !silent && e.own != nil {
+		go s.release(e.own) // this may be its own goroutine
+	}
 	if e.over = true; s.errands[e.id] == e {
 		delete(s.errands, e.id)
 	}

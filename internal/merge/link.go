@@ -3,6 +3,7 @@ package merge
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/sluice/sluice/internal/transport"
@@ -11,9 +12,10 @@ import (
 
 // A link is a session's own with one member, which gets the client's handshake.
 type link struct {
-	session *session
-	member  *Member
-	ready   chan struct{} // closed once these are set
+	session  *session
+	member   *Member
+	replaces bool          // one that has worked, and whose server has ended
+	ready    chan struct{} // closed once these are set
 
 	inner   transport.Session
 	offers  wire.Value
@@ -40,7 +42,7 @@ func (s *session) link(m *Member) *link {
 		if l != nil {
 			delete(s.inner, l.inner)
 		}
-		l = &link{session: s, member: m, ready: make(chan struct{})}
+		l = &link{session: s, member: m, ready: make(chan struct{}), replaces: l != nil && (l.replaces || l.failure == nil)}
 		s.links[m.Name] = l
 		go l.greet(s.hello, s.logLevel)
 	}
@@ -61,7 +63,43 @@ func (l *link) greet(hello, logLevel wire.Value) {
 	}
 	l.offers = greeting.Peek("capabilities")
 	l.send(wire.Notify(wire.Initialized, nil))
-	l.setLogLevel(logLevel)
+	if l.setLogLevel(logLevel); l.replaces {
+		l.carryOn()
+	}
+}
+
+// A resource is a member's, by its own URI.
+type resource struct{ member, uri string }
+
+// watch notes a subscription, or its end.
+func (s *session) watch(e *errand, uri string) {
+	const most = 4096
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if r := (resource{e.member.Name, uri}); e.method == wire.Unsubscribe {
+		delete(s.watched, r)
+	} else if e.method == wire.Subscribe && len(s.watched) < most {
+		s.watched[r] = e.bare
+	}
+}
+
+// carryOn gives a new server the subscriptions of the old, whose lists may have differed.
+func (l *link) carryOn() {
+	s := l.session
+	s.mu.Lock()
+	watched := maps.Clone(s.watched)
+	s.mu.Unlock()
+	for r := range watched {
+		if r.member == l.member.Name {
+			l.send(wire.Ask(wire.NewID(), wire.Subscribe, wire.Value(nil).With(wire.Quote(r.uri), "uri")))
+		}
+	}
+	for _, list := range wire.Lists {
+		if l.offers.Peek(list).Given() {
+			s.shelf.outdate(l.member, list)
+			s.announce(list)
+		}
+	}
 }
 
 // send is for a message whose answer does not matter.

@@ -73,11 +73,14 @@ func (c *contents) add(m *Member, l *list, item wire.Value, maxBytes int) {
 	c.items = append(c.items, item.With(wire.Quote(name), l.by)...)
 }
 
-// failed gives a server that the caller must connect to one tool that says so: a list has no other way to.
+// failed gives a server that waits for somebody one tool that says so: a list has no other way to.
 func (l *list) failed(m *Member, failure *wire.Error) contents {
 	c := contents{own: map[string]string{}, failure: failure}
-	if l == tools && failure.Data.Peek(wire.DataConnect) != nil {
-		c.add(m, l, wire.Value(`{"name":"connect","inputSchema":{"type":"object"}}`).With(wire.Quote("To use "+m.Name+": "+failure.Message), "description"), 1<<20)
+	for data, name := range map[string]string{wire.DataConnect: "connect", wire.DataLasting: "unavailable"} {
+		if l == tools && failure.Data.Peek(data) != nil {
+			tool := wire.Value(`{"inputSchema":{"type":"object"}}`).With(wire.Quote(name), "name")
+			c.add(m, l, tool.With(wire.Quote("The tools of "+m.Name+" cannot be used now: "+failure.Message), "description"), 1<<20)
+		}
 	}
 	return c
 }

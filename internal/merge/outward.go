@@ -21,7 +21,11 @@ func (s *session) outward(m *Member, message wire.Value) wire.Value {
 	case method == wire.Cancelled:
 		return ownID("params", "requestId")
 	case method == wire.ResourceUpdated:
-		return m.withURI(message, "params", "uri")
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if !s.watched[resource{m.Name, message.Peek("params", "uri").Text()}] {
+			return m.withURI(message, "params", "uri")
+		}
 	case wire.IsChangeNotice(method):
 		s.shelf.outdate(m, strings.TrimSuffix(strings.TrimPrefix(method, "notifications/"), "/list_changed"))
 	case method != "":

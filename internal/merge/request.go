@@ -153,10 +153,13 @@ func (s *session) route(e *errand, m wire.Message, member *Member, own string, p
 		}
 		return
 	}
+	if m.Method != wire.CallTool {
+		s.watch(e, own)
+	}
 	l := s.link(member)
 	enter := func(m wire.Message) {
 		if <-l.ready; l.failure != nil {
-			s.refuse(e, m, l.failure)
+			s.turnBack(e, m, l.failure)
 		} else {
 			e.handOn(l.inner, m)
 		}
@@ -166,6 +169,24 @@ func (s *session) route(e *errand, m wire.Message, member *Member, own string, p
 	} else {
 		s.aside(e, m, enter)
 	}
+}
+
+// turnBack has the member's gate decide and log a request that cannot reach the server.
+func (s *session) turnBack(e *errand, m wire.Message, why *wire.Error) {
+	options := s.options
+	options.Unasked, options.Failure = nowhere{}, why
+	inner, failure := s.openWith(e.member.Open, options)
+	if failure != nil {
+		s.refuse(e, m, why)
+		return
+	}
+	s.mu.Lock()
+	over := e.over
+	e.own = inner
+	if s.mu.Unlock(); over {
+		s.release(inner)
+	}
+	e.handOn(inner, m)
 }
 
 // page returns the lists of the members from cursor on, as far as they fit.

@@ -26,13 +26,14 @@ type session struct {
 	hello    wire.Value // the params of the client's initialize
 	logLevel wire.Value // and of its logging/setLevel
 	listen   *subscription
+	watched  map[resource]bool // that it has subscribed to, and whether by the server's own URI
 }
 
 // Open starts a session. Its sinks must never wait for the client.
 func (g *Group) Open(options transport.SessionOptions) (transport.Session, error) {
 	s := &session{group: g, options: options, shelf: g.shelf, done: make(chan struct{}), errands: map[wire.ID]*errand{}, inner: map[transport.Session]struct{}{}}
 	if s.ctx, s.cancel = context.WithCancel(context.Background()); !options.Stateless {
-		s.links = map[string]*link{}
+		s.links, s.watched = map[string]*link{}, map[resource]bool{}
 		s.shelf = &shelf{ctx: s.ctx, group: g, ask: s.askLink, listeners: func() []*session { return []*session{s} }}
 	}
 	return s, nil
@@ -46,6 +47,10 @@ var errClosed = wire.Errorf(wire.CodeServerGone, "the session has ended, and the
 func (s *session) open(open Opener, unasked transport.Sink) (transport.Session, *wire.Error) {
 	options := s.options
 	options.Unasked = unasked
+	return s.openWith(open, options)
+}
+
+func (s *session) openWith(open Opener, options transport.SessionOptions) (transport.Session, *wire.Error) {
 	inner, err := open(options)
 	if err != nil {
 		return nil, transport.LoginFailure(err).Err

@@ -209,12 +209,14 @@ func (l *Login) context(ctx context.Context) context.Context {
 // A refusal is an authorization server's no, which trying again will not change.
 type refusal struct{ error }
 
+var passing = []string{"", "server_error", "temporarily_unavailable", "slow_down"}
+
 // take keeps what the token endpoint gave. Its error quotes no secret.
 func (l *Login) take(token *oauth2.Token, err error) error {
 	mask := secret.Known{}.With(l.Secret, l.Refresh, l.Access).Mask
 	if e, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		err = fmt.Errorf("%.200s gave no token: %s", l.Issuer, mask(strings.TrimSpace(fmt.Sprintf("%d %.100s %.300s", e.Response.StatusCode, e.ErrorCode, e.ErrorDescription))))
-		if status := e.Response.StatusCode; e.ErrorCode != "" && e.ErrorCode != "temporarily_unavailable" && status < 500 && status != http.StatusTooManyRequests {
+		if status := e.Response.StatusCode; !slices.Contains(passing, e.ErrorCode) && status < 500 && status != http.StatusTooManyRequests {
 			return refusal{err}
 		}
 		return err

@@ -140,9 +140,12 @@ func (s *Source) refresh(ctx context.Context, h *held) error {
 	defer cancel()
 	l, row := *h.Login, *h.row
 	failure := l.renew(ctx)
-	if l.Lapsed = isRefusal(failure); l.Lapsed {
-		row.Problem = failure.Error()
-	} else if failure != nil {
+	if isRefusal(failure) {
+		l.Lapsed, row.Problem = !l.Client.Credentials, failure.Error() // a client's own credentials can be tried again
+	} else if failure == nil && l.Client.Credentials {
+		row.Problem = ""
+	}
+	if failure != nil {
 		s.failed, s.failure = time.Now(), failure
 	}
 	err := update(ctx, s.Keys, &row, &l)
@@ -173,8 +176,10 @@ func (s *Source) Refused(ctx context.Context, token string, response *http.Respo
 	case h.Access != token && !h.Lapsed:
 		return true, nil
 	case response.StatusCode == http.StatusForbidden:
-		err = s.noteScopes(ctx, h, c.Scopes)
-	case h.Kind() == ByToken || time.Since(s.forced) < time.Second:
+		err = s.noteProblem(ctx, h, fmt.Sprintf("the server wants the further scope %.200q", strings.Join(c.Scopes, " ")), c.Scopes)
+	case h.Kind() == ByToken:
+		err = s.noteProblem(ctx, h, "the server refuses its token", nil)
+	case time.Since(s.forced) < time.Second:
 		err = refusal{errors.New("the server refuses its token")}
 	default:
 		_, err = s.current(ctx, token)
@@ -189,10 +194,10 @@ func (s *Source) Refused(ctx context.Context, token string, response *http.Respo
 	return err == nil, s.explain(err)
 }
 
-// noteScopes has the next sign-in ask for them too.
-func (s *Source) noteScopes(ctx context.Context, h *held, scopes []string) error {
+// noteProblem tells the operator, and has the next sign-in ask for the scopes too.
+func (s *Source) noteProblem(ctx context.Context, h *held, problem string, scopes []string) error {
 	l, row := *h.Login, *h.row
-	l.Scopes, row.Problem = union(l.Scopes, scopes), fmt.Sprintf("the server wants the further scope %.200q", strings.Join(scopes, " "))
+	l.Scopes, row.Problem = union(l.Scopes, scopes), problem
 	if row.Problem != h.row.Problem {
 		if leased, _ := s.Keys.Store.LeaseLogin(&row, lease); leased { // the next refusal tries again
 			_ = update(ctx, s.Keys, &row, &l)
@@ -235,5 +240,5 @@ func (s *Source) explain(err error) error {
 		s.warned = time.Now()
 		s.Logger.Warn(forPeople)
 	}
-	return errors.New(forAgent)
+	return wire.Lasting(forAgent)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"time"
 
 	"github.com/sluice/sluice/internal/wire"
 )
@@ -61,6 +62,9 @@ func (r *Remote) send(ctx context.Context, to *url.URL, header http.Header, x *e
 	return r.exchange(ctx, http.MethodPost, to, header, x.Raw, x.Method == wire.CallTool)
 }
 
+// atTheDoor is how soon a refusal of the token comes. By a later one, the token may have expired while the call ran.
+const atTheDoor = 500 * time.Millisecond
+
 // exchange tries again with a new token if the server turned the old one away at its door.
 func (r *Remote) exchange(ctx context.Context, method string, to *url.URL, header http.Header, body []byte, runs bool) (*http.Response, *Failure) {
 	const renewals = 2
@@ -69,14 +73,17 @@ func (r *Remote) exchange(ctx context.Context, method string, to *url.URL, heade
 		if err != nil {
 			return nil, LoginFailure(err)
 		}
+		began := time.Now()
 		response, failure := r.roundTrip(ctx, method, to, header, body)
 		if failure != nil || r.credentials == nil || try == renewals || response.StatusCode != http.StatusUnauthorized && response.StatusCode != http.StatusForbidden {
 			return response, failure
 		}
 		_ = response.Body.Close()
-		unseen := !runs || token == "" || response.StatusCode == http.StatusForbidden || r.turnsAway(ctx, to, header)
+		unseen := !runs || token == "" || response.StatusCode == http.StatusForbidden || time.Since(began) < atTheDoor && r.turnsAway(ctx, to, header)
 		switch renewed, err := r.credentials.Refused(ctx, token, response); {
-		case !unseen || err == nil && !renewed:
+		case !unseen:
+			return nil, gone(false, "the server at %s answered 401 Unauthorized, perhaps after it had begun the call, which may have run and is not sent again", r.origin())
+		case err == nil && !renewed:
 			return nil, r.notMCP(response)
 		case err != nil:
 			return nil, LoginFailure(err)

@@ -48,7 +48,7 @@ func (e *Endpoint) begin(out *response, old bool) (s *httpSession, leave func())
 		}
 	}
 	if !full {
-		s.Session, err = e.open(SessionOptions{Unasked: endless{s.unasked}, Routed: !old})
+		s.Session, err = e.open(SessionOptions{Unasked: endless{s.unasked}, Routed: !old, Name: NewSessionName()})
 	}
 	if err != nil {
 		status := map[bool]int{false: http.StatusOK, true: http.StatusServiceUnavailable}[old]

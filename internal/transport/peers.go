@@ -2,7 +2,9 @@ package transport
 
 import (
 	"context"
+	"crypto/rand"
 	"net/http"
+	"strings"
 
 	"github.com/sluice/sluice/internal/wire"
 )
@@ -51,7 +53,34 @@ type SessionOptions struct {
 	Unasked   Sink // gets the messages that belong to no request
 	Routed    bool // requests come with sinks of their own
 	Stateless bool // the session is one request of the stateless revision
+
+	Name    string      // of a session that is not stateless, for its counts and the log
+	Failure *wire.Error // if set, the server is known to be out of reach, and each request that passes gets this
 }
+
+// NewSessionName returns a [SessionOptions.Name].
+func NewSessionName() string { return strings.ToLower(rand.Text()[:12]) }
+
+// Unreachable is the way to a server that is known to be out of reach.
+func Unreachable(why *wire.Error) Dial {
+	return func(receiver Receiver) (Upstream, error) { return unreachable{receiver, why}, nil }
+}
+
+type unreachable struct {
+	receiver Receiver
+	why      *wire.Error
+}
+
+func (u unreachable) Send(messages ...Outgoing) (int, error) {
+	for _, m := range messages {
+		if m.Kind == wire.Request {
+			u.receiver.Unanswered(m.ID, Failure{Err: u.why, Unsent: true})
+		}
+	}
+	return len(messages), nil
+}
+
+func (unreachable) Stop() Exit { return Exit{Success: true, Status: "disconnected"} }
 
 // An Outgoing is a message for the server.
 type Outgoing struct {

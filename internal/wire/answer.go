@@ -27,6 +27,14 @@ const (
 // DataConnect is the member of an error's data that has the URL at which a caller connects their account.
 const DataConnect = "sluice/connect"
 
+// DataLasting marks the data of an error from [Lasting].
+const DataLasting = "sluice/lasting"
+
+// Lasting says why a server that may be well is out of a caller's reach, until somebody does something.
+func Lasting(why string) *Error {
+	return &Error{Code: CodeServerGone, Message: why, Data: Value(nil).With(Value("true"), DataLasting)}
+}
+
 // An Error is the error member of a JSON-RPC response.
 type Error struct {
 	Code    int

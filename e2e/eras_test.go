@@ -22,8 +22,7 @@ func eraServer(revision string) *mcp.Server {
 		SubscribeHandler: accept, UnsubscribeHandler: func(context.Context, *mcp.UnsubscribeRequest) error { return nil },
 	})
 	cancelled := make(chan string, 100)
-	var tool func(string, func(context.Context, *mcp.CallToolRequest) string)
-	tool = func(name string, do func(context.Context, *mcp.CallToolRequest) string) {
+	tool := func(name string, do func(context.Context, *mcp.CallToolRequest) string) {
 		s.AddTool(&mcp.Tool{Name: name, InputSchema: map[string]string{"type": "object"}}, func(ctx context.Context, r *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: do(ctx, r)}, &mcp.ResourceLink{Name: "note", URI: "note://one"}}}, nil
 		})

@@ -66,7 +66,7 @@ func TestALoginIsRefreshedOnceAndOutlivesARestart(t *testing.T) {
 	time.Sleep(life)
 	whoami(c, "you are ana")
 
-	check(t, filepath.WalkDir(h.dir, func(path string, d fs.DirEntry, err error) error {
+	check(t, filepath.WalkDir(h.dir, func(path string, _ fs.DirEntry, err error) error {
 		if text, _ := os.ReadFile(path); strings.Contains(string(text)+third.stderr.String(), lastToken.Load().(string)) {
 			t.Errorf("%s or stderr has the token", path)
 		}

@@ -82,8 +82,8 @@ func TestCallersBringTheProvidersTokens(t *testing.T) {
 	p = h.provider(port, "two", 3, base)
 	brief := jobToken(p.issuer, v.url)
 	eventually(t, "the new key", func() bool {
-		return v.as(jobToken(p.issuer, v.url)).do(t.Context(), "POST", discover).StatusCode == http.StatusOK
-	}) //nolint:bodyclose // do has it closed
+		return v.as(jobToken(p.issuer, v.url)).do(t.Context(), "POST", discover).StatusCode == http.StatusOK //nolint:bodyclose // do has it closed
+	})
 	v.as(token).post(discover, http.StatusUnauthorized, "signature")
 	eventually(t, "its expiry", func() bool { return v.as(brief).do(t.Context(), "POST", discover).StatusCode != http.StatusOK }) //nolint:bodyclose // do has it closed
 	v.as(brief).post(discover, http.StatusUnauthorized, "expired")

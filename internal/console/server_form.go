@@ -34,13 +34,14 @@ func (v *visit) readServer() (c admin.ServerChange, err error) {
 	} else {
 		c.Env, c.Dir, c.UnsetEnv, c.Shared = lines(v.field("env")), v.field("dir"), v.r.PostForm["unset_env"], new(v.field("shared") != "")
 		parser := shellwords.NewParser()
-		if c.Command, err = parser.Parse(v.field("command")); err != nil {
+		switch c.Command, err = parser.Parse(v.field("command")); {
+		case err != nil:
 			return c, wrong("command", "the command has a quote or a bracket that is not closed")
-		} else if parser.Position >= 0 {
+		case parser.Position >= 0:
 			return c, wrong("command", "the command is not run by a shell; put ; & | < and > in quotes, or write sh -c '…'")
-		} else if strings.ContainsAny(v.field("command"), "“”‘’") {
+		case strings.ContainsAny(v.field("command"), "“”‘’"):
 			return c, wrong("command", "the command has curly quotes; use straight ones")
-		} else if strings.Contains(singleQuoted.ReplaceAllString(v.field("command"), ""), `\`) {
+		case strings.Contains(singleQuoted.ReplaceAllString(v.field("command"), ""), `\`):
 			return c, wrong("command", "the command has a backslash, which would be lost; put that word in single quotes")
 		}
 	}

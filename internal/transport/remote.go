@@ -190,6 +190,7 @@ func (r *Remote) parse(frame Frame) []wire.Message {
 	for i := range messages {
 		if m := &messages[i]; m.Fault == nil && m.Error != nil {
 			m.Raw = maskStrings(m.Raw, m.Error, secrets)
+			m.Error = m.Raw.Peek("error")
 		} else if m.Fault == nil && m.Result.Peek("isError").True() && secrets.AppearIn(string(m.Result)) {
 			m.Result = maskContent(m.Result, secrets)
 			m.Raw = m.Raw.With(m.Result, "result")

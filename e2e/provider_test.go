@@ -124,7 +124,7 @@ func signedInClient(t *testing.T, address, account, revision string) (a *agent, 
 				return map[bool]error{true: http.ErrUseLastResponse}[strings.HasPrefix(r.URL.String(), redirect)]
 			}
 			response, page, err := browse(client, args.URL, account) //nolint:bodyclose // browse has
-			back, missing := must(response, err)(t).Location() //nolint:bodyclose // likewise
+			back, missing := must(response, err)(t).Location()       //nolint:bodyclose // likewise
 			if missing != nil {
 				return nil, fmt.Errorf("the provider says: %s", page)
 			}

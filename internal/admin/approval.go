@@ -75,7 +75,7 @@ func (a *Admin) request(ctx context.Context, keys *identity.Keeper, id store.App
 	if err != nil {
 		return nil, err
 	} else if approval == nil {
-		return nil, unknownApproval(id.String(), "in "+a.Store.Dir()+", ")
+		return nil, unknownApproval(id.String(), "in "+a.Store.Place()+", ")
 	}
 	r := &Request{Approval: *approval}
 	if r.State != store.Awaiting || a.LogOnly {
@@ -155,7 +155,7 @@ func (a *Admin) Answer(ctx context.Context, id string, approve bool, reason stri
 	case err != nil:
 		return nil, err
 	case approval == nil:
-		return nil, unknownApproval(id, "in "+a.Store.Dir()+", ")
+		return nil, unknownApproval(id, "in "+a.Store.Place()+", ")
 	case !decided:
 		return nil, SettledError{approval}
 	default:

@@ -11,7 +11,8 @@ import (
 
 // A Status is what is in force and what waits, at one moment.
 type Status struct {
-	StateDir         string            `json:"state_dir"`
+	StateDir         string            `json:"state_dir" jsonschema:"The folder, or the database."`
+	CountersAt       string            `json:"counters_at,omitzero" jsonschema:"The Redis that has the counts."`
 	RetentionSeconds float64           `json:"retention_seconds"`
 	Counters         []store.Usage     `json:"counters"`
 	Approvals        []*store.Approval `json:"approvals"`        // that wait
@@ -22,7 +23,7 @@ type Status struct {
 // Status reads the present one.
 func (a *Admin) Status(ctx context.Context) (Status, error) {
 	keep, err := a.Store.Retention(ctx)
-	s, errs := Status{StateDir: a.Store.Dir(), RetentionSeconds: keep.Seconds(), Unaccepted: map[string]int64{}}, [4]error{}
+	s, errs := Status{StateDir: a.Store.Place(), CountersAt: a.Store.CountersPlace(), RetentionSeconds: keep.Seconds(), Unaccepted: map[string]int64{}}, [4]error{}
 	var pins map[string]store.PinCount
 	s.Counters, errs[0] = a.Store.Counters(ctx)
 	s.Approvals, errs[1] = a.Store.Approvals(ctx, false)

@@ -34,9 +34,10 @@ type app struct {
 	stdout, stderr *os.File
 	logger         *slog.Logger
 
-	stateDir, stateDSN, countersDSN, failMode string
-	gatewayURL, tokenFile                     string
-	logLevel                                  levelFlag
+	stateOptions
+	gatewayURL, tokenFile string
+	logLevel              levelFlag
+	logFormat             formatFlag
 
 	login    bool       // a server that wants a sign-in may open a browser
 	browsing sync.Mutex // one at a time
@@ -47,7 +48,7 @@ func Main(args []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
-	a.logger = slog.New(&lineHandler{out: a.stderr, level: &a.logLevel.LevelVar})
+	a.logger = slog.New(&logHandler{out: a.stderr, level: &a.logLevel.LevelVar, format: &a.logFormat})
 	root := a.rootCommand()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
@@ -57,6 +58,9 @@ func Main(args []string) int {
 	case err == nil:
 		return exitOK
 	case errors.Is(err, errReported):
+		return exitFailure
+	case failed && a.logFormat.json:
+		a.logger.Error(err.Error())
 		return exitFailure
 	case failed:
 		fmt.Fprintln(a.stderr, "sluice: "+visible.Prose(err.Error()))
@@ -112,15 +116,15 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 	run.addFlags(root.Flags())
 	root.Flags().VisitAll(func(f *pflag.Flag) { f.Hidden = true })
-	root.PersistentFlags().StringVar(&a.stateDir, "state-dir", "", "keep counts and the log in `FOLDER` (default $SLUICE_HOME, else your state folder)")
 	root.PersistentFlags().Var(&a.logLevel, "log-level", "what Sluice says on stderr: debug, info, warn or error")
+	root.PersistentFlags().Var(&a.logFormat, "log-format", "and how: text or json")
 	a.addStateFlags(root.PersistentFlags())
 	root.SetFlagErrorFunc(hintAtFlag)
 	root.AddCommand(
 		a.scanCommand(), a.runCommand(), a.callCommand(), a.policyCommand(), a.validateCommand(),
 		a.serveCommand(), a.serverCommand(), a.grantCommand(), a.approvalCommand(), a.webhookCommand(), a.userCommand(), a.oidcCommand(),
 		a.protectCommand(), a.unprotectCommand(),
-		a.debuggerCommand(), a.demoCommand(), a.doctorCommand(), a.logCommand(), a.statusCommand(), a.versionCommand(),
+		a.debuggerCommand(), a.demoCommand(), a.doctorCommand(), a.logCommand(), a.statusCommand(), a.backupCommand(), a.restoreCommand(), a.versionCommand(),
 	)
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {

@@ -20,13 +20,14 @@ import (
 
 // examineState makes no folder, store or key that is not there.
 func (a *app) examineState(ctx context.Context) (found []finding) {
-	dir, err := a.stateFolder()
+	var options store.Options
+	dir, err := a.locateState(&options)
 	if err != nil {
 		return []finding{{healthProblem, "folder", err.Error(), ""}}
 	}
-	database := filepath.Join(dir, "sluice.db")
-	if _, err := os.Stat(database); errors.Is(err, fs.ErrNotExist) {
-		return []finding{{healthOK, "folder", dir + " has no store yet; the first call makes one", ""}}
+	place := map[bool]string{true: "folder", false: "database"}[options.Postgres == ""]
+	if options.Postgres == "" && options.Redis.URL == "" && !store.Exists(dir) {
+		return []finding{{healthOK, place, dir + " has no store yet; the first call makes one", ""}}
 	}
 	err = a.withStore(store.Options{}, func(s *store.Store) error {
 		registry, err := s.Registry(ctx)
@@ -34,17 +35,31 @@ func (a *app) examineState(ctx context.Context) (found []finding) {
 			return err
 		}
 		key := cmp.Or(os.Getenv("SLUICE_KEY_FILE"), filepath.Join(dir, "key"))
-		found = []finding{{healthOK, "folder", s.Dir() + " opens", ""}}
-		found = append(found, examineModes(dir, database, database+"-wal", key)...)
+		if found = []finding{{healthOK, place, s.Place() + " opens", ""}}; !s.Shared() {
+			database := filepath.Join(dir, "sluice.db")
+			found = append(found, examineModes(dir, database, database+"-wal", key)...)
+		}
+		if s.CountersPlace() != "" {
+			found = append(found, examineRedis(ctx, s))
+		}
 		found = append(found, examineKey(dir, key, registry), examineLog(ctx, s))
 		waiting, err := examineWaiting(ctx, s)
 		found = append(found, waiting...)
 		return err
 	})
 	if err != nil {
-		found = append(found, finding{healthProblem, "folder", err.Error(), ""})
+		found = append(found, finding{healthProblem, place, err.Error(), ""})
 	}
 	return found
+}
+
+func examineRedis(ctx context.Context, s *store.Store) finding {
+	if _, err := s.CheckCounters(ctx); err != nil {
+		return finding{healthProblem, "counts", err.Error(), ""}
+	} else if weakness := s.CountersWeakness(ctx); weakness != "" {
+		return finding{healthNote, "counts", s.CountersPlace() + " " + weakness, "Give it `appendonly yes` and `maxmemory-policy noeviction`."}
+	}
+	return finding{healthOK, "counts", s.CountersPlace() + " answers", ""}
 }
 
 func examineModes(dir string, files ...string) (found []finding) {
@@ -67,7 +82,7 @@ func examineModes(dir string, files ...string) (found []finding) {
 }
 
 func examineKey(dir, path string, registry *store.Registry) finding {
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && !registry.HasSecrets() {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && !registry.HasSecrets() && (dir != "" || os.Getenv("SLUICE_KEY_FILE") != "") {
 		return finding{healthOK, "key", "none is needed yet", ""}
 	}
 	key, err := identity.LoadKey(dir, registry)

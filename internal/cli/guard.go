@@ -104,7 +104,7 @@ func (a *app) warn(problems []policy.Problem) {
 
 // withGuard opens the store, completes o.config, and runs work.
 func (a *app) withGuard(ctx context.Context, o *guardOptions, work func() error) error {
-	return a.withStore(o.storage, func(s *store.Store) error {
+	return a.withGateStore(ctx, o.storage, func(s *store.Store) error {
 		if o.derived {
 			if taken, err := s.HasServer(ctx, o.config.Server); err != nil {
 				return err

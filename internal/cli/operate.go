@@ -56,7 +56,7 @@ func (o *operation) where() string {
 	if o.isRemote() {
 		return "at " + o.conn.Remote.URL
 	}
-	return "in " + o.conn.Local.Store.Dir()
+	return "in " + o.conn.Local.Store.Place()
 }
 
 // named is the thing that the first argument names.

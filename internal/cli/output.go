@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 	"io"
-	"log/slog"
 	"strings"
 	"text/tabwriter"
 
@@ -61,21 +59,3 @@ func (a *app) warnOf(warnings []string) {
 		a.logger.Warn(warning)
 	}
 }
-
-// A lineHandler writes each log message for a person to read. Messages carry no attributes.
-type lineHandler struct {
-	out   io.Writer
-	level slog.Leveler
-}
-
-func (h *lineHandler) Enabled(_ context.Context, level slog.Level) bool {
-	return level >= h.level.Level()
-}
-
-func (h *lineHandler) Handle(_ context.Context, r slog.Record) error {
-	prefix := map[slog.Level]string{slog.LevelWarn: "warning: ", slog.LevelError: "error: "}[r.Level]
-	return write(h.out, "sluice: "+prefix+visible.Prose(r.Message)+"\n")
-}
-
-func (h *lineHandler) WithAttrs([]slog.Attr) slog.Handler { return h }
-func (h *lineHandler) WithGroup(string) slog.Handler      { return h }

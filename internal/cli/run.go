@@ -83,7 +83,7 @@ func (o *runOptions) run(cmd *cobra.Command, args []string) error {
 	defer runtime.KeepAlive(ballast())
 	return o.withGuard(cmd.Context(), &o.guardOptions, func() error {
 		o.logger.Info(fmt.Sprintf("guarding %s for the grant %s, with the policy %s and the state in %s",
-			o.config.Server, o.config.Grant, o.file.Path, o.config.Store.Dir()))
+			o.config.Server, o.config.Grant, o.file.Path, o.config.Store.Place()))
 		if o.config.Shadow || p.Shadow {
 			o.logger.Warn("in shadow mode nothing is stopped; `sluice log` shows what would have been")
 		}
@@ -147,7 +147,7 @@ func (o *runOptions) listen(ctx context.Context, p *policy.Policy) error {
 	if !g.Local() {
 		o.logger.Warn("anyone who can reach this address can call the server; `sluice serve` gives each caller a token")
 	}
-	fmt.Fprintf(o.stderr, "listening on %s%s\n", g.URL(), map[string]string{"http": "/mcp", "sse": "/sse"}[o.transport])
+	o.announce("listening on " + g.URL() + map[string]string{"http": "/mcp", "sse": "/sse"}[o.transport])
 	return alongside(ctx, func(ctx context.Context) error {
 		return g.Serve(ctx, gateway.SingleRoutes(route), o.limits.Gate.Drain, route.Drain)
 	}, o.follow(route.Gate), o.config.Store.KeepPruned)

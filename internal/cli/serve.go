@@ -80,7 +80,7 @@ func (o *serveOptions) run(cmd *cobra.Command, _ []string) error {
 	}
 	o.limits.Logger = o.logger
 	defer runtime.KeepAlive(ballast())
-	return o.withStore(o.storage, func(s *store.Store) error {
+	return o.withGateStore(cmd.Context(), o.storage, func(s *store.Store) error {
 		return o.withApprovals(s, false, func(approvals gate.Approvals) error {
 			o.limits.Approvals = approvals
 			return o.serve(cmd.Context(), s)
@@ -103,10 +103,10 @@ func (o *serveOptions) serve(ctx context.Context, s *store.Store) error {
 	if err := local.NoteAddress(address); err != nil {
 		o.logger.Warn("the configs of new grants will not have this address: " + err.Error())
 	}
-	fmt.Fprintln(o.stderr, "listening on", g.URL())
+	o.announce("listening on " + g.URL())
 	o.invite(ctx, local, address)
 	pages := console.New(console.Options{Store: s, URL: address, Secure: strings.HasPrefix(address, "https:") || o.listening.BehindProxy, AllowCommands: o.allowCommands})
-	routes := gateway.Routes(h, (&api.Server{Store: s, AllowCommands: o.allowCommands}).Handler(), pages)
+	routes := g.Routes(h, (&api.Server{Store: s, AllowCommands: o.allowCommands}).Handler(), pages)
 	// A revocation must hold while calls drain, too.
 	return alongside(context.WithoutCancel(ctx), func(context.Context) error {
 		return g.Serve(ctx, routes, o.limits.Gate.Drain, func(ctx context.Context) {
@@ -117,13 +117,13 @@ func (o *serveOptions) serve(ctx context.Context, s *store.Store) error {
 }
 
 // invite says how to reach the console. A link makes its holder an admin, so it
-// goes only to a terminal, or anywhere until the first user is added.
+// goes only to a terminal, or, until the first user is added, to a log that is unlikely to be collected.
 func (o *serveOptions) invite(ctx context.Context, local *admin.Admin, address string) {
-	if users, err := local.Users(ctx); err != nil || len(users) > 0 && !isTerminal(o.stderr) {
+	if users, err := local.Users(ctx); err != nil || (len(users) > 0 || local.Store.Shared() || o.logFormat.json) && !isTerminal(o.stderr) {
 		o.logger.Info("the console is at " + address + "; `sluice user link` prints a link that signs you in")
 	} else if link, err := local.NewLink(""); err != nil {
 		o.logger.Warn("there is no link to the console: " + err.Error())
 	} else {
-		fmt.Fprintf(o.stderr, "sign in to the console at %s\n(the link works once, for %d minutes; `sluice user link` prints another)\n", link.URL, admin.LinkLife/time.Minute)
+		o.announce(fmt.Sprintf("sign in to the console at %s\n(the link works once, for %d minutes; `sluice user link` prints another)", link.URL, admin.LinkLife/time.Minute))
 	}
 }

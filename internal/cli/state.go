@@ -1,41 +1,85 @@
 package cli
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
 
+	"github.com/sluice/sluice/internal/identity"
 	"github.com/sluice/sluice/internal/store"
 )
 
-// addStateFlags adds the flags for a shared store, which Intercept's command lines may have.
-func (a *app) addStateFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&a.stateDSN, "state-dsn", "", "")
-	flags.StringVar(&a.countersDSN, "counters-dsn", "", "")
-	flags.String("state-prefix", "", "") // like the next, it speaks only of Redis
-	flags.StringVar(&a.failMode, "state-fail-mode", "closed", "")
-	for _, name := range []string{"state-dsn", "counters-dsn", "state-prefix", "state-fail-mode"} {
-		flags.Lookup(name).Hidden = true
-	}
+// stateOptions say where the state is.
+type stateOptions struct {
+	stateDir, stateDSN, countersDSN, prefix, failMode string
 }
 
-func (a *app) stateFolder() (string, error) {
-	// Falling back to local counts would quietly multiply a limit by the number of machines.
-	for name, value := range map[string]string{
-		"--state-dsn": a.stateDSN, "--counters-dsn": a.countersDSN,
-		"$SLUICE_STATE_DSN": os.Getenv("SLUICE_STATE_DSN"), "$SLUICE_COUNTERS_DSN": os.Getenv("SLUICE_COUNTERS_DSN"),
-	} {
-		if value != "" {
-			return "", fmt.Errorf("%s is set, and this version of Sluice keeps state only in a local folder, not in Redis or PostgreSQL; remove it", name)
-		}
+func (f *stateOptions) addStateFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&f.stateDir, "state-dir", "", "keep counts and the log in `FOLDER` (default $SLUICE_HOME, else your state folder)")
+	flags.StringVar(&f.stateDSN, "state-dsn", "", "or in the PostgreSQL at this `URL`, or @FILE (default $SLUICE_STATE_DSN)")
+	flags.StringVar(&f.countersDSN, "counters-dsn", "", "keep the counts in the Redis at this `URL`, or @FILE (default $SLUICE_COUNTERS_DSN)")
+	flags.StringVar(&f.prefix, "state-prefix", "", "start each key in Redis with this `TEXT` (default $SLUICE_STATE_PREFIX)")
+	flags.StringVar(&f.failMode, "state-fail-mode", "", "while Redis is away: `closed` refuses calls that have limits, open lets them pass (default closed)")
+}
+
+func hasScheme(address string, schemes ...string) bool {
+	scheme, _, found := strings.Cut(address, "://")
+	return found && slices.Contains(schemes, scheme)
+}
+
+// redisURL also takes Valkey's schemes. It returns "" for any other.
+func redisURL(address string) string {
+	if hasScheme(address, "valkey", "valkeys") {
+		return "redis" + strings.TrimPrefix(address, "valkey")
+	} else if hasScheme(address, "redis", "rediss", "unix") {
+		return address
 	}
-	if a.failMode == "open" {
-		a.logger.Warn("--state-fail-mode open is for counters in Redis; with a local store, a call that cannot be recorded is refused")
-	} else if a.failMode != "closed" {
+	return ""
+}
+
+// readDSN returns a flag's value, or else the variable's, and the name of whichever it was.
+func readDSN(flag, value, variable string) (address, name string, err error) {
+	if name = flag; value == "" {
+		name, value = "$"+variable, os.Getenv(variable)
+	}
+	if strings.HasPrefix(value, "@") {
+		value, err = readURL(value)
+	}
+	return strings.TrimSpace(value), name, err
+}
+
+// locateState completes options, and returns the state folder unless the state is in PostgreSQL. Its errors quote no URL.
+func (a *app) locateState(options *store.Options) (dir string, err error) {
+	state, stateName, err1 := readDSN("--state-dsn", a.stateDSN, "SLUICE_STATE_DSN")
+	counters, countersName, err2 := readDSN("--counters-dsn", a.countersDSN, "SLUICE_COUNTERS_DSN")
+	switch err := cmp.Or(err1, err2); {
+	case err != nil:
+		return "", err
+	case a.failMode != "" && a.failMode != "open" && a.failMode != "closed":
 		return "", usagef("--state-fail-mode must be closed or open")
+	case counters != "" && redisURL(counters) == "":
+		return "", usagef("%s must start with redis:// or rediss://", countersName)
+	case redisURL(state) != "" && counters != "" && counters != state:
+		return "", usagef("%s and %s each name a Redis; give one", stateName, countersName)
+	case redisURL(state) != "":
+		state, counters = "", state
+	case state != "" && !hasScheme(state, "postgres", "postgresql"):
+		return "", usagef("%s must start with postgres://, or with redis:// for the counts alone", stateName)
+	case state != "" && a.stateDir != "":
+		return "", usagef("--state-dir and %s each say where the state is; give one", stateName)
 	}
-	if a.stateDir != "" {
+	options.Postgres, options.Logger = state, a.logger
+	options.Redis = store.RedisOptions{URL: redisURL(counters), Prefix: cmp.Or(a.prefix, os.Getenv("SLUICE_STATE_PREFIX")), FailOpen: a.failMode == "open"}
+	if options.Redis.FailOpen && counters == "" {
+		a.logger.Warn("--state-fail-mode open is for counters in Redis; a call that cannot be recorded is always refused")
+	}
+	if state != "" || a.stateDir != "" {
 		return a.stateDir, nil
 	}
 	return store.DefaultDir()
@@ -43,11 +87,10 @@ func (a *app) stateFolder() (string, error) {
 
 // withStore runs work on the open store.
 func (a *app) withStore(options store.Options, work func(*store.Store) error) error {
-	dir, err := a.stateFolder()
+	dir, err := a.locateState(&options)
 	if err != nil {
 		return err
 	}
-	options.Logger = a.logger
 	s, err := store.Open(dir, options)
 	if err != nil {
 		return err
@@ -57,4 +100,43 @@ func (a *app) withStore(options store.Options, work func(*store.Store) error) er
 		a.logger.Warn("some outcomes were not written, and read as unknown: " + closeErr.Error())
 	}
 	return err
+}
+
+// withGateStore is withStore for a command that admits calls. What would fail them later fails it now.
+func (a *app) withGateStore(ctx context.Context, options store.Options, work func(*store.Store) error) error {
+	return a.withStore(options, func(s *store.Store) error {
+		if waived, err := s.CheckCounters(ctx); waived {
+			a.logger.Warn("limits are waived for now: " + err.Error())
+		} else if err != nil {
+			return err
+		}
+		if !s.Shared() {
+			return work(s)
+		}
+		if _, err := (&identity.Keeper{Store: s}).Key(ctx); err != nil {
+			return err
+		}
+		a.warnOfOtherCounters(ctx, s, "this process counts apart from those that still do")
+		if err := s.NoteCountersPlace(); err != nil {
+			return err
+		}
+		return work(s)
+	})
+}
+
+// warnOfOtherCounters is for a node that lacks the Redis of the others, or the reverse.
+func (a *app) warnOfOtherCounters(ctx context.Context, s *store.Store, so string) {
+	if before, noted, _ := s.NotedCountersPlace(ctx); noted && before != s.CountersPlace() { // a failure shows soon enough
+		a.logger.Warn(fmt.Sprintf("the last node to start kept its counts in %s, and here they are in %s, so %s", cmp.Or(before, "the database"), cmp.Or(s.CountersPlace(), "the database"), so))
+	}
+}
+
+// stateFolder is for a command that writes the state's place into clients' configs, where no password belongs.
+func (a *app) stateFolder() (string, error) {
+	var options store.Options
+	dir, err := a.locateState(&options)
+	if err == nil && options.Postgres+options.Redis.URL != "" {
+		err = errors.New("this command sets up guards on a state folder; run it without a DSN, and then give each entry's env $SLUICE_STATE_DSN or $SLUICE_COUNTERS_DSN")
+	}
+	return dir, err
 }

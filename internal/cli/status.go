@@ -41,6 +41,9 @@ func fromSeconds(seconds float64) time.Duration { return time.Duration(seconds *
 func statusHeading(r admin.Status) (text string) {
 	say := func(format string, args ...any) { text += visible.Line(fmt.Sprintf(format, args...)) + "\n\n" }
 	say("State is in %s; calls are kept for %s.", r.StateDir, shortDuration(fromSeconds(r.RetentionSeconds)))
+	if r.CountersAt != "" {
+		say("Counts are in %s.", r.CountersAt)
+	}
 	if len(r.Approvals) > 0 {
 		say("Waiting for approval: %s. Answer with `sluice approval watch`.", count(len(r.Approvals), "call"))
 	}

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"slices"
+	"time"
 
 	"github.com/sluice/sluice/internal/policy"
 	"github.com/sluice/sluice/internal/store"
@@ -33,10 +34,11 @@ func (s *Session) process(p *policy.Policy, requests []*request) (answers []deli
 		}
 		return answers
 	}
+	began := time.Now()
 	for _, r := range requests { // 1. Decide. No count is consulted yet.
 		s.decide(p, r)
 	}
-	s.admit(requests)                     // 2. Take the quotas and any approval, and write the log, in one transaction.
+	s.admit(requests, began)              // 2. Take the quotas and any approval, and write the log, in one transaction.
 	passing, answers := s.split(requests) // 3. Forward the same bytes, answer with the denial, or hold the call for a person.
 	s.forward(passing)
 	return answers
@@ -66,7 +68,7 @@ func (s *Session) FromServer(messages []wire.Message, from transport.Source) {
 }
 
 // admit fails closed: a request that cannot be recorded is stopped.
-func (s *Session) admit(requests []*request) {
+func (s *Session) admit(requests []*request, began time.Time) {
 	tickets := make([]*store.Ticket, 0, len(requests))
 	for _, r := range requests {
 		if r.recorded {
@@ -76,9 +78,11 @@ func (s *Session) admit(requests []*request) {
 	if len(tickets) == 0 {
 		return
 	}
-	err := s.Store.Admit(tickets...)
-	if err != nil {
-		s.Logger.Error("calls are refused while they cannot be recorded: " + err.Error())
+	err := s.outOfTouch()
+	if err == nil {
+		if err = s.Store.Admit(tickets...); err != nil {
+			s.Logger.Error("calls are refused while they cannot be recorded: " + err.Error())
+		}
 	}
 	for _, r := range requests {
 		switch {
@@ -96,6 +100,6 @@ func (s *Session) admit(requests []*request) {
 		if ask := r.ticket.Ask; err == nil && ask != nil && ask.New && s.Approvals.Asked != nil {
 			s.Approvals.Asked(ask.Approval)
 		}
-		s.report(r)
+		s.report(r, began)
 	}
 }

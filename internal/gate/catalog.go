@@ -29,13 +29,14 @@ type catalog struct {
 	listed   map[string]digest // zero for a tool whose definition cannot be used
 	complete bool
 	since    time.Time
+	ages     bool // in any revision: the notices may go to another node
 	notices  int
 }
 
 func (c *catalog) current(revision wire.Revision) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.complete && (!revision.Modern() || time.Since(c.since) < statelessListAge)
+	return c.complete && (!revision.Modern() && !c.ages || time.Since(c.since) < statelessListAge)
 }
 
 func (c *catalog) outdate() {
@@ -89,7 +90,7 @@ func (s *Session) noteTools(p *policy.Policy, r *request, page wire.Value) error
 	if err != nil {
 		s.Logger.Error("the server's tools could not be pinned: " + err.Error())
 		if p.NeedsDefinitions() {
-			return fmt.Errorf("its tools could not be recorded: %s", storeCause(err))
+			return fmt.Errorf("its tools could not be recorded: %s", store.CauseOf(err))
 		}
 	}
 	return nil

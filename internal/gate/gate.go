@@ -51,10 +51,21 @@ type Config struct {
 	// Refresh, if set, brings the gate up to date before a held call runs, and reports whether the grant still has access.
 	Refresh func() bool
 
+	// OutOfTouch, if set, says why the gate may have missed a change. It then admits no call.
+	OutOfTouch func() error
+
+	Meter Meter // optional
+
 	// Observe, if set, is told the verdict on each recorded request, before the client is.
 	Observe func(method string, decision Decision)
 	// Failed, if set, is told how the server of a session failed.
 	Failed func(error)
+}
+
+// A Meter hears of each recorded request.
+type Meter interface {
+	Decided(verdict policy.Verdict, shadow bool, took time.Duration)
+	Finished(store.Outcome)
 }
 
 // A Gate stands between one grant and one server. It is safe for concurrent use.
@@ -64,7 +75,6 @@ type Gate struct {
 	warnedOf   atomic.Pointer[policy.Policy] // the last that was found to deny nearly all
 	shadow     atomic.Bool
 	loneStreak streak // of the sessions that are one request each
-	rounds     rounds
 	board      pinboard
 	shared     catalog // of the sessions that are one request each
 
@@ -121,4 +131,11 @@ func (g *Gate) Close() {
 	for s := range g.sessions {
 		closing.Go(s.Close)
 	}
+}
+
+func (g *Gate) outOfTouch() error {
+	if g.OutOfTouch == nil {
+		return nil
+	}
+	return g.OutOfTouch()
 }

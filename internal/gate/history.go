@@ -31,7 +31,7 @@ func (s *Session) decideCall(p *policy.Policy, r *request, j judgement) policy.D
 		}
 	}
 	// A further round is the same call, and so is a held one that is decided again, which counts only now.
-	if r.streaked = p.CountsRepeats() && !s.rounds.expects(r); r.streaked {
+	if r.streaked = p.CountsRepeats() && !s.expects(r); r.streaked {
 		s.streak.mu.Lock()
 		if repeats := s.streak.Meet(j.subject, j.arguments, call.Now); r.hold == nil {
 			call.Repeats = repeats

@@ -89,7 +89,7 @@ func (s *Session) startHold(r *request) bool {
 
 // await reports whether the approval was answered, or expired, with the caller still waiting.
 func (s *Session) await(ctx context.Context, r *request, answered <-chan struct{}) bool {
-	expired := time.After(time.Until(r.hold.approval.Expires))
+	expired := time.After(r.hold.approval.Expires.Sub(s.Store.Now()))
 	var report <-chan time.Time
 	if r.hold.token != "" {
 		report = time.After(0)
@@ -129,7 +129,9 @@ func (s *Session) decideAgain(r *request) bool {
 	j, _ := s.judgeCall(p, &again) // it was read once without fault
 	switch {
 	case !permitted:
-		again.stop = accessChanged()
+		if again.stop = accessChanged(); s.outOfTouch() != nil {
+			again.stop = unrecorded(s.outOfTouch())
+		}
 	case j.Verdict == policy.Denied:
 		again.stop = denied(j.Decision)
 	case j.Verdict == policy.Allowed:
@@ -137,7 +139,7 @@ func (s *Session) decideAgain(r *request) bool {
 	}
 	again.ticket.Call.ApprovalID = r.hold.approval.ID
 	s.issueTicket(p, &again, j)
-	s.admit([]*request{&again})
+	s.admit([]*request{&again}, time.Now())
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r.stop, r.ticket, r.refundable, r.redaction = again.stop, again.ticket, again.refundable, again.redaction
@@ -149,7 +151,7 @@ func (s *Session) endHold(r *request, decided bool) {
 	s.intake.RLock()
 	passing, answers := s.split([]*request{r})
 	if s.forward(passing); decided && r.stop == nil && len(passing) == 0 { // its caller left at the last moment
-		s.Store.Refund(r.ticket.Call.Time, r.ticket.Charges)
+		s.Store.Refund(r.ticket.Paid, r.ticket.Charges)
 		s.Store.Finish(&r.ticket, store.Unsent, 0)
 	}
 	s.intake.RUnlock()

@@ -27,7 +27,7 @@ func (g *Gate) Open(options transport.SessionOptions, dial transport.Dial) (*Ses
 		done: make(chan struct{}), pending: map[wire.ID]*request{},
 	}
 	if s.catalog, s.streak = &g.shared, &g.loneStreak; !options.Stateless { // where the protocol has no session, the grant is one
-		s.caller.Session, s.catalog, s.streak = cmp.Or(options.Name, transport.NewSessionName()), &catalog{}, &streak{}
+		s.caller.Session, s.catalog, s.streak = cmp.Or(options.Name, transport.NewSessionName()), &catalog{ages: options.Roaming != nil}, &streak{}
 	}
 	s.dialing.Add(1)
 	defer s.dialing.Done()
@@ -125,7 +125,7 @@ func (s *Session) close(cause error, exit transport.Exit) (answers []delivery, f
 		}
 		if r.unsent {
 			outcome = store.Unsent
-			s.Store.Refund(r.ticket.Call.Time, r.ticket.Charges)
+			s.Store.Refund(r.ticket.Paid, r.ticket.Charges)
 		}
 		s.abandon(r, outcome)
 		answers = r.answer(answers, s.over.Answer(r.ID, r.revision))

@@ -102,6 +102,9 @@ func (s *Session) settle(out []delivery, r *request, answer wire.Value, outcome 
 func (s *Session) finish(r *request, outcome store.Outcome) {
 	if r.recorded {
 		s.Store.Finish(&r.ticket, outcome, time.Since(r.started))
+		if s.Meter != nil {
+			s.Meter.Finished(outcome)
+		}
 	}
 }
 

@@ -98,7 +98,7 @@ func (g *Gate) pin(p *policy.Policy, page wire.Value, last bool) (map[string]dig
 	for entry := range page.Peek("tools").Elements() {
 		name, text := entry.Peek("name").Text(), canonical(entry)
 		sum, pin := sha256.Sum256([]byte(text)), b.pins.Tools[name]
-		if earlier, twice := listed[name]; name == "" || text == "" || twice && earlier != sum { // nobody knows which of two a call would reach
+		if earlier, twice := listed[name]; name == "" || len(name) > store.MaxPinnedName || text == "" || twice && earlier != sum { // nobody knows which of two a call would reach
 			spoilt[name] = true
 		}
 		if listed[name] = sum; pin == nil && len(b.pins.Tools) < store.MaxPins || pin != nil && text != cmp.Or(pin.Offered.Definition, pin.Definition) {

@@ -70,7 +70,7 @@ func (s *Session) outcomeOf(r *request, result wire.Value) (store.Outcome, error
 	}
 	switch kind := found[0].Text(); {
 	case kind == "input_required":
-		s.rounds.expect(r, result.Peek("requestState"))
+		s.expect(r, result.Peek("requestState"))
 		return store.InputRequired, nil
 	case kind == "task":
 		s.noteTask(result.Peek("taskId"), result.Peek("ttlMs"))
@@ -145,7 +145,7 @@ func (s *Session) Unanswered(id wire.ID, failure transport.Failure) {
 	outcome := store.Lost
 	if r.status = failure.Status; failure.Unsent {
 		outcome = store.Unsent
-		s.Store.Refund(r.ticket.Call.Time, r.ticket.Charges)
+		s.Store.Refund(r.ticket.Paid, r.ticket.Charges)
 	}
 	if r.Method != wire.Discover { // an older server is expected to refuse that
 		s.Logger.Warn(failure.Err.Message)

@@ -1,10 +1,9 @@
 package gate
 
 import (
+	"context"
 	"crypto/sha256"
-	"maps"
-	"slices"
-	"sync"
+	"fmt"
 	"time"
 
 	"github.com/sluice/sluice/internal/store"
@@ -15,11 +14,11 @@ import (
 // it with the input. Every round is decided and logged, but the quotas and any
 // approval are taken once. A repeat is free only if it is the one that the gate is expecting: the
 // same subject and arguments, with the state that the server gave. Any other is
-// a new call, so the state can pass unchanged and forging it gains nothing.
+// a new call, so the state can pass unchanged and forging it gains nothing. The
+// store keeps what is expected, since the repeat may reach another process.
 const (
 	maxRounds   = 32 // a further round is a new call
 	roundExpiry = time.Hour
-	maxExpected = 4096
 )
 
 // A round is a request's place in a call of several round trips.
@@ -28,6 +27,7 @@ type round struct {
 	repeats  bool // it carries a state or inputs
 	number   int
 	paid     time.Time        // when the first round was admitted, in later ones
+	terms    string           // under which that was charged, in later ones
 	approval store.ApprovalID // that the first round used, in later ones
 }
 
@@ -36,7 +36,7 @@ func (r *request) paidAt() time.Time {
 	if r.round != nil && r.round.number > 1 {
 		return r.round.paid
 	}
-	return r.ticket.Call.Time
+	return r.ticket.Paid
 }
 
 type roundKey struct {
@@ -52,82 +52,46 @@ func newRound(method, subject string, arguments, state, inputs wire.Value) *roun
 	return &round{key: key, repeats: state.Given() || inputs.Given(), number: 1}
 }
 
-// rounds are the repeats that a gate expects.
-type rounds struct {
-	mu       sync.Mutex
-	expected map[roundKey][]expectation
-	count    int
+func (s *Session) digestOf(key roundKey) store.Hash {
+	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q %x %x %x", s.Server, s.Grant, key.method, key.subject, key.arguments, key.state))
 }
 
-type expectation struct {
-	number     int
-	until      time.Time
-	paid       time.Time
-	refundable []store.Charge
-	approval   store.ApprovalID
-}
+// termsOf is the same for two calls of the same arguments only if their charges are.
+func termsOf(call *store.Call) string { return fmt.Sprint(call.Policy, call.Session, call.Shadow) }
 
 // expect allows one repeat of r, which the server has answered with state.
-func (rs *rounds) expect(r *request, state wire.Value) {
+func (s *Session) expect(r *request, state wire.Value) {
 	if r.round == nil || r.round.number >= maxRounds {
 		return
 	}
-	rs.mu.Lock()
-	defer rs.mu.Unlock()
-	if rs.count == maxExpected {
-		rs.dropExpired()
+	key, next := r.round.key, store.Round{Number: int64(r.round.number + 1), Paid: r.paidAt(), Approval: r.ticket.Call.ApprovalID}
+	if key.state = sha256.Sum256([]byte(state.Text())); len(r.refundable) > 0 {
+		next.Terms = termsOf(&r.ticket.Call)
 	}
-	if rs.count == maxExpected {
-		return
+	if err := s.Store.ExpectRound(s.digestOf(key), next, roundExpiry); err != nil {
+		s.Logger.Warn("a call's next round will count as a new call: " + err.Error())
 	}
-	if rs.expected == nil {
-		rs.expected = map[roundKey][]expectation{}
-	}
-	key := r.round.key
-	key.state = sha256.Sum256([]byte(state.Text()))
-	rs.expected[key] = append(rs.expected[key], expectation{r.round.number + 1, time.Now().Add(roundExpiry), r.paidAt(), r.refundable, r.ticket.Call.ApprovalID})
-	rs.count++
-}
-
-func (rs *rounds) dropExpired() {
-	now := time.Now()
-	rs.count = 0
-	for key, list := range rs.expected {
-		rs.expected[key] = slices.DeleteFunc(list, func(e expectation) bool { return now.After(e.until) })
-		rs.count += len(rs.expected[key])
-	}
-	maps.DeleteFunc(rs.expected, func(_ roundKey, list []expectation) bool { return len(list) == 0 })
 }
 
 // expects reports whether r would be an expected repeat.
-func (rs *rounds) expects(r *request) bool {
+func (s *Session) expects(r *request) bool {
 	if r.round == nil || !r.round.repeats {
 		return false
 	}
-	rs.mu.Lock()
-	defer rs.mu.Unlock()
-	return len(rs.expected[r.round.key]) > 0
+	expected, _ := s.Store.ExpectsRound(context.Background(), s.digestOf(r.round.key)) // then it is a new call
+	return expected
 }
 
 // resume reports whether r is an expected repeat, and uses the expectation up.
 // A call that has come to need approval between its rounds is a new one.
-func (rs *rounds) resume(r *request, needsApproval bool) bool {
+func (s *Session) resume(r *request, needsApproval bool) bool {
 	if r.round == nil || !r.round.repeats {
 		return false
 	}
-	rs.mu.Lock()
-	defer rs.mu.Unlock()
-	list := rs.expected[r.round.key]
-	if len(list) == 0 {
+	e, _ := s.Store.TakeRound(s.digestOf(r.round.key)) // then it is a new call
+	if e == nil || needsApproval && e.Approval == 0 {
 		return false
 	}
-	e := list[len(list)-1]
-	if rs.expected[r.round.key] = list[:len(list)-1]; len(list) == 1 {
-		delete(rs.expected, r.round.key)
-	}
-	if rs.count--; time.Now().After(e.until) || needsApproval && e.approval == 0 {
-		return false
-	}
-	r.round.number, r.round.paid, r.round.approval, r.refundable = e.number, e.paid, e.approval, e.refundable
+	r.round.number, r.round.paid, r.round.terms, r.round.approval = int(e.Number), e.Paid, e.Terms, e.Approval
 	return true
 }

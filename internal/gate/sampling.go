@@ -1,6 +1,8 @@
 package gate
 
 import (
+	"time"
+
 	"github.com/sluice/sluice/internal/policy"
 	"github.com/sluice/sluice/internal/transport"
 	"github.com/sluice/sluice/internal/wire"
@@ -43,6 +45,6 @@ func (s *Session) checkSampling(p *policy.Policy, holder wire.Value) *stop {
 func (s *Session) refuseSampling(p *policy.Policy) *request {
 	r := &request{Message: wire.Message{Method: wire.Sample}, stop: denied(p.Sampling())}
 	s.issueTicket(p, r, judgement{})
-	s.admit([]*request{r})
+	s.admit([]*request{r}, time.Now())
 	return r
 }

@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -19,7 +18,7 @@ import (
 const (
 	ruleMessage  = "/gate/message"
 	ruleInFlight = "/gate/in_flight"
-	ruleStore    = "/gate/store"
+	ruleStore    = store.RuleStore
 	ruleAccess   = "/gate/access"
 	ruleTask     = "/gate/task"
 )
@@ -62,15 +61,7 @@ func denied(d policy.Decision) *stop {
 }
 
 func unrecorded(err error) *stop {
-	return refused(ruleStore, "The call was not run, because it could not be recorded: "+storeCause(err)+".")
-}
-
-// storeCause is what an agent may hear of the store's failure.
-func storeCause(err error) string {
-	if e, ok := errors.AsType[*store.Error](err); ok {
-		return e.Cause
-	}
-	return "the store failed"
+	return refused(ruleStore, "The call was not run, because it could not be recorded: "+store.CauseOf(err)+".")
 }
 
 // stoppedByStore is for a call that met a limit, or has no approval.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -33,7 +34,7 @@ func (s *Session) issueTicket(p *policy.Policy, r *request, j judgement) {
 	if call.Shadow = r.shadow && r.stop == nil; p.LogArguments != policy.LogRedacted {
 		call.Logging = p.LogArguments
 	}
-	resumed := r.stop == nil && r.hold == nil && j.Verdict != policy.Denied && s.rounds.resume(r, j.Verdict == policy.Pending && !r.shadow)
+	resumed := r.stop == nil && r.hold == nil && j.Verdict != policy.Denied && s.resume(r, j.Verdict == policy.Pending && !r.shadow)
 	if r.stop == nil && !resumed && j.Verdict == policy.Pending && !r.shadow {
 		r.stop = s.prepareAsk(r, j)
 	}
@@ -43,20 +44,29 @@ func (s *Session) issueTicket(p *policy.Policy, r *request, j judgement) {
 		return
 	case resumed:
 		call.Verdict, call.Rule, call.Round, call.ApprovalID = policy.Allowed, j.Rule.ID, r.round.number, r.round.approval
+		if r.round.terms == termsOf(call) { // and so the first round had the same charges
+			_, r.refundable = s.chargesOf(p, j, call.Shadow)
+		}
 		return
 	case j.Verdict != policy.Allowed:
 		call.Position, call.Reason = j.Rule.At.String(), cut(j.Reason, loggedURI)
 	}
 	call.Verdict, call.Rule, r.ticket.Marks, r.ticket.MarkTTL = j.Verdict, j.Rule.ID, j.Marks, p.MarkTTL
+	r.ticket.Charges, r.refundable = s.chargesOf(p, j, call.Shadow)
+}
+
+// chargesOf returns a call's charges, and those of them that come back after an error.
+func (s *Session) chargesOf(p *policy.Policy, j judgement, shadow bool) (all, refundable []store.Charge) {
 	for _, c := range j.Charges {
 		charge := store.Charge{Counter: store.CounterFor(s.caller, c), Limit: c.Limit, Cost: c.Cost}
-		if charge.Counter.Shadow = call.Shadow; c.Per.Path != "" {
+		if charge.Counter.Shadow = shadow; c.Per.Path != "" {
 			charge.PerText = c.Per.Path + "=" + perText(c.Per, charge.Counter, p.LogArguments)
 		}
-		if r.ticket.Charges = append(r.ticket.Charges, charge); c.RefundOnError {
-			r.refundable = append(r.refundable, charge)
+		if all = append(all, charge); c.RefundOnError {
+			refundable = append(refundable, charge)
 		}
 	}
+	return all, refundable
 }
 
 // perText shows no more of a per value than the log would.
@@ -83,13 +93,16 @@ func cut(text string, runes int) string {
 }
 
 // report tells whoever is listening of a recorded request's verdict.
-func (s *Session) report(r *request) {
+func (s *Session) report(r *request, began time.Time) {
 	call := &r.ticket.Call
 	decision := Decision{Verdict: call.Verdict, Rule: call.Rule, ApprovalID: call.ApprovalID, Shadow: call.Shadow}
 	if r.stop != nil {
 		if decision = r.stop.Decision; r.ticket.Tallied {
 			r.stop.note = fmt.Sprintf(" More calls than the limit of %d a minute have been stopped: stop repeating them.", s.Store.StoppedPerMinute())
 		}
+	}
+	if s.Meter != nil {
+		s.Meter.Decided(decision.Verdict, decision.Shadow, time.Since(began))
 	}
 	if s.Observe != nil {
 		s.Observe(r.Method, decision)

@@ -13,8 +13,9 @@ import (
 )
 
 // Routes returns the routes of serve.
-func Routes(h *hub.Hub, adminAPI, console http.Handler) http.Handler {
+func (g *Gateway) Routes(h *hub.Hub, adminAPI, console http.Handler) http.Handler {
 	mux := probes(h.Ready)
+	mux.Handle("GET /metrics", g.serveMetrics(h))
 	mux.Handle("/api/", adminAPI)
 	mux.Handle("/mcp/", http.NotFoundHandler())
 	mux.Handle("/", console)
@@ -48,23 +49,18 @@ func Routes(h *hub.Hub, adminAPI, console http.Handler) http.Handler {
 
 // SingleRoutes returns the routes of run, which asks for no token.
 func SingleRoutes(route *hub.Route) http.Handler {
-	mux := probes(func() error {
-		if route.Endpoint.Draining() {
-			return errors.New("the gateway is stopping")
-		}
-		return nil
-	})
+	mux := probes(route.Ready)
 	for path, old := range map[string]bool{"/mcp": false, "/mcp/{$}": false, "/sse": true} {
 		mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) { route.Endpoint.Serve(w, r, transport.Caller{Old: old}) })
 	}
 	return mux
 }
 
-func probes(ready func() error) *http.ServeMux {
+func probes(ready func(context.Context) error) *http.ServeMux {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if err := ready(); err != nil {
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
+		if err := ready(r.Context()); err != nil {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 			return
 		}

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"strings"
 	"sync"
@@ -15,6 +16,7 @@ import (
 	"github.com/sluice/sluice/internal/gate"
 	"github.com/sluice/sluice/internal/identity"
 	"github.com/sluice/sluice/internal/merge"
+	"github.com/sluice/sluice/internal/metrics"
 	"github.com/sluice/sluice/internal/store"
 	"github.com/sluice/sluice/internal/transport"
 )
@@ -47,12 +49,17 @@ type Hub struct {
 	store    *store.Store
 	options  Options
 	children *children
+	metrics  *metrics.Metrics
+	sessions *sessions // nil unless the store is shared
 	draining atomic.Bool
 	closing  sync.WaitGroup // routes and backends on their way out
 
 	refreshing sync.Mutex
 	view       atomic.Pointer[view]
-	trouble    atomic.Pointer[error] // of the last refresh
+	trouble    atomic.Pointer[error] // of the last poll
+	lost       atomic.Pointer[error] // why a shared store could not be read, at the last try
+	opened     time.Time
+	fresh      atomic.Int64 // how long after that the view was last known to be the store's
 
 	issuing sync.Mutex
 	issued  map[string]int64 // by subject
@@ -76,6 +83,9 @@ type caller struct {
 func Open(ctx context.Context, s *store.Store, options Options) (*Hub, error) {
 	h := &Hub{store: s, options: options, children: newChildren(options), callers: map[string]*caller{}, backends: map[string]*backend{}, issued: map[string]int64{}}
 	h.options.Approvals.Keys = cmp.Or(options.Approvals.Keys, &identity.Keeper{Store: s})
+	if h.metrics, h.opened = metrics.New(s), time.Now(); s.Shared() {
+		h.sessions = newSessions(h.options)
+	}
 	h.view.Store(&view{revision: -1})
 	return h, h.refresh(ctx)
 }
@@ -101,11 +111,18 @@ func (h *Hub) Enter(ctx context.Context, token, server string) (Entry, error) {
 	if strings.Count(token, ".") == 2 {
 		enter = func() (Entry, error) { return h.enterByJWT(ctx, token, server) }
 	}
+	if h.stale() {
+		_ = h.catchUp() // the gates then refuse calls, with the cause
+	}
 	v := h.view.Load()
 	entry, err := enter()
 	// An operator's next step after a change is to try it.
-	if err != nil && token != "" && h.refresh(ctx) == nil && h.view.Load() != v {
-		return enter()
+	if err != nil && token != "" {
+		if _ = h.catchUp(); h.view.Load() != v {
+			return enter()
+		} else if lost := h.outOfTouch(); lost != nil {
+			return entry, fmt.Errorf("%w: %s", ErrUnavailable, store.CauseOf(lost))
+		}
 	}
 	return entry, err
 }
@@ -120,7 +137,7 @@ func (h *Hub) enter(token store.Hash, server string) (Entry, error) {
 	if h.mu.RUnlock(); err != nil || entry.Endpoint != nil {
 		return entry, err
 	}
-	_ = h.refresh(context.Background()) // or a change that was just made would end the new route at once
+	_ = h.catchUp() // or a change that was just made would end the new route at once
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if grant, err = h.view.Load().admit(token, server, time.Now()); err != nil {
@@ -167,9 +184,14 @@ func (h *Hub) route(c *caller, grant *store.Grant, server string) (_ *Route, err
 	}
 	config := gate.Config{Server: server, Grant: grant.Name, Person: grant.Subject, Shadow: grant.Shadow, Target: b.server.target, Store: h.store, InFlight: &c.inFlight}
 	config.Refresh = func() bool { return h.stillAdmits(c, b, server) }
+	config.OutOfTouch, config.Meter = h.outOfTouch, h.metrics.Server(server)
 	r := newRoute(config, v.policies[grant.Servers[server]].Policy, b.as(grant.Name, h.options), h.options, &h.draining)
 	r.crossEras(h.options)
 	r.login, c.routes[server] = v.login(grant.Name, server), r
+	if r.part = fmt.Sprint(server, " ", b.server.digest, " ", r.login.UnixNano()); h.sessions != nil && b.remote != nil {
+		directory := h.sessions.directory(grant, r.part)
+		r.Endpoint.Directory = func() transport.Directory { return directory }
+	}
 	return r, nil
 }
 
@@ -184,16 +206,8 @@ func (h *Hub) stillAdmits(c *caller, b *backend, server string) bool {
 	return err == nil && refusal == nil && v.servers[server] == b.server
 }
 
-// Ready says why the hub should get no new requests, if there is a reason.
-func (h *Hub) Ready() error {
-	if h.draining.Load() {
-		return errors.New("the gateway is stopping")
-	}
-	if h.trouble.Load() != nil {
-		return errors.New("the gateway cannot read its store")
-	}
-	return nil
-}
+// Metrics returns those of the hub's gates and its store.
+func (h *Hub) Metrics() *metrics.Metrics { return h.metrics }
 
 // Drain refuses new requests, waits until the open calls are answered or ctx is
 // done, and then ends every session and child.

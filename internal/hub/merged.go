@@ -1,7 +1,6 @@
 package hub
 
 import (
-	"context"
 	"fmt"
 	"time"
 
@@ -33,6 +32,15 @@ func (h *Hub) newMerged(c *caller, grant *store.Grant) *merged {
 		},
 	})}
 	m.endpoint = &transport.Endpoint{Open: m.group.Open, Draining: h.draining.Load, Message: o.Gate.Limits, Limits: o.Endpoint, SharedSessions: true, SharedStateless: true}
+	if h.sessions != nil {
+		directory := h.sessions.directory(grant, strayServer)
+		m.endpoint.Directory = func() transport.Directory {
+			if h.view.Load().reachesCommand(grant.Name) {
+				return nil
+			}
+			return directory
+		}
+	}
 	m.group.Set(h.members(c, grant))
 	h.children.watch(grant.Name, m.endpoint)
 	return m
@@ -50,7 +58,7 @@ func (h *Hub) members(c *caller, grant *store.Grant) (members []*merge.Member) {
 	for server, name := range grant.Servers {
 		if s, p := v.servers[server], v.policies[name]; s != nil && p.Policy != nil {
 			members = append(members, &merge.Member{
-				Name: server, Version: fmt.Sprintf("%.12x %s %v %v", s.sealed, p.Digest, grant.Shadow, v.login(grant.Name, server)),
+				Name: server, Version: fmt.Sprintf("%s %s %v %v", s.digest, p.Digest, grant.Shadow, v.login(grant.Name, server)),
 				Open: func(options transport.SessionOptions) (transport.Session, error) {
 					r, err := h.routeOf(c, server)
 					if err != nil {
@@ -70,7 +78,7 @@ func (h *Hub) routeOf(c *caller, server string) (*Route, error) {
 	if h.mu.RUnlock(); r != nil {
 		return r, nil
 	}
-	_ = h.refresh(context.Background()) // as in enter
+	_ = h.catchUp() // as in enter
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	grant, err := h.view.Load().admit(c.token, server, time.Now())

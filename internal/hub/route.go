@@ -20,6 +20,7 @@ type Route struct {
 
 	backend   way
 	login     time.Time      // since when it has the one that it uses
+	part      string         // names its server, as that is now, in a session that roams
 	bridge    *bridge.Server // nil where the eras are not crossed
 	policy    *policy.Policy
 	stateless *transport.Mux // the grant's own child or session, for requests that have no session
@@ -80,7 +81,12 @@ func (r *Route) open(options transport.SessionOptions) (transport.Session, error
 		dial = r.dial(options.Stateless)
 	case options.Stateless:
 		dial = r.bridge.Dial
+	case r.backend.remote != nil:
+		dial = bridge.ForSession(r.backend.remote.DialIn(options.Roaming, r.part))
 	default:
+		if err := options.Roaming.Pin(); err != nil { // the grant has got a command since the session began
+			return nil, err
+		}
 		dial = bridge.ForSession(r.dial(false))
 	}
 	s, err := r.Gate.Open(options, dial)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"time"
 
@@ -16,13 +17,14 @@ import (
 
 // A view is the registry, opened and compiled. It never changes.
 type view struct {
-	revision int64
-	closed   bool
-	grants   map[string]*store.Grant
-	tokens   map[store.Hash]*store.Grant
-	servers  map[string]*server
-	policies map[string]compiled
-	logins   map[store.LoginKey]store.Login
+	revision  int64
+	closed    bool
+	grants    map[string]*store.Grant
+	tokens    map[store.Hash]*store.Grant
+	servers   map[string]*server
+	policies  map[string]compiled
+	logins    map[store.LoginKey]store.Login
+	operators map[store.Hash]bool // their tokens
 
 	provider *oidc.Provider // nil if there is none
 	sealed   string         // what it was loaded from
@@ -34,6 +36,7 @@ type server struct {
 	target transport.Target
 	shared bool
 	sealed []byte
+	digest string // of that
 
 	perCaller bool
 	slot      transport.TokenSlot
@@ -64,49 +67,24 @@ func (v *view) admit(token store.Hash, server string, now time.Time) (*store.Gra
 	return grant, nil
 }
 
+// reachesCommand reports whether a session of all the grant's servers would have a child.
+func (v *view) reachesCommand(grant string) bool {
+	if g := v.grants[grant]; g != nil {
+		for name := range g.Servers {
+			if s := v.servers[name]; s != nil && s.target.URL == "" {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // login returns since when a grant has the login that it uses for a server; zero for none.
 func (v *view) login(grant, server string) time.Time {
 	if s := v.servers[server]; s == nil || !s.perCaller {
 		grant = ""
 	}
 	return v.logins[store.LoginKey{Server: server, Grant: grant}].Since
-}
-
-const pollInterval = 100 * time.Millisecond
-
-// Follow puts operators' changes into effect, until ctx is done.
-func (h *Hub) Follow(ctx context.Context) {
-	poll := time.NewTicker(pollInterval)
-	defer poll.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-poll.C:
-		}
-		if err := h.refresh(ctx); err == nil || ctx.Err() != nil {
-			h.trouble.Store(nil)
-		} else if h.trouble.Swap(&err) == nil {
-			h.options.Logger.Error("changes to servers, policies and grants cannot be read: " + err.Error())
-		}
-	}
-}
-
-func (h *Hub) refresh(ctx context.Context) error {
-	revision, err := h.store.Revision(ctx)
-	h.refreshing.Lock()
-	defer h.refreshing.Unlock()
-	v := h.view.Load()
-	if err != nil || v.closed {
-		return err
-	}
-	if revision > v.revision {
-		if v, err = h.load(ctx, v); v == nil {
-			return err
-		}
-	}
-	h.apply(v) // also when nothing has changed: grants expire
-	return err
 }
 
 // load returns a view whenever the registry can be read, so that a revocation
@@ -118,6 +96,10 @@ func (h *Hub) load(ctx context.Context, old *view) (*view, error) {
 	}
 	v := &view{revision: r.Revision, grants: r.Grants, tokens: map[store.Hash]*store.Grant{}, servers: map[string]*server{}, policies: map[string]compiled{}}
 	v.logins, v.subjects = r.Logins, map[string]*store.Grant{}
+	v.operators = map[store.Hash]bool{}
+	for _, user := range r.Users {
+		v.operators[user.TokenHash] = true
+	}
 	for _, grant := range r.Grants {
 		v.tokens[grant.TokenHash], v.subjects[grant.Subject] = grant, grant
 	}
@@ -148,7 +130,7 @@ func (h *Hub) openServers(v, old *view, r *store.Registry) (failure error) {
 		if key == nil {
 			key, err = identity.LoadKey(h.store.Dir(), r)
 		}
-		s := &server{shared: stored.Shared, sealed: stored.Target, perCaller: stored.PerCaller, slot: transport.TokenSlot(stored.TokenName)}
+		s := &server{shared: stored.Shared, sealed: stored.Target, digest: fmt.Sprintf("%.12x", sha256.Sum256(stored.Target)), perCaller: stored.PerCaller, slot: transport.TokenSlot(stored.TokenName)}
 		if err == nil {
 			s.target, err = key.OpenTarget(stored)
 		}
@@ -201,7 +183,9 @@ func (h *Hub) apply(v *view) {
 	}
 	for name, b := range h.backends {
 		if b.server != v.servers[name] {
-			delete(h.backends, name)
+			if delete(h.backends, name); v.servers[name] == nil {
+				h.metrics.Forget(name)
+			}
 			h.closing.Go(b.close)
 		}
 	}

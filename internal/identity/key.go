@@ -37,7 +37,9 @@ const fingerprintSetting = "key_fingerprint"
 // makes one if the store has no secrets yet, and refuses any but theirs if it has.
 func LoadKey(stateDir string, registry *store.Registry) (*Key, error) {
 	path := os.Getenv("SLUICE_KEY_FILE")
-	if path == "" {
+	if path == "" && stateDir == "" {
+		return nil, errors.New("with PostgreSQL, $SLUICE_KEY_FILE must name the key that seals secrets, the same on every node; `openssl rand -hex 32` makes one")
+	} else if path == "" {
 		path = filepath.Join(stateDir, "key")
 	}
 	text, err := os.ReadFile(path)

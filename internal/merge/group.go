@@ -65,6 +65,7 @@ func NewGroup(options Options) *Group {
 	g.shelf.listeners = func() []*session {
 		return slices.DeleteFunc(g.listening(), func(s *session) bool { return !s.options.Stateless })
 	}
+	g.shelf.heard = func() bool { return len(g.shelf.listeners()) > 0 }
 	return g
 }
 

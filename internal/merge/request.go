@@ -67,7 +67,9 @@ func (s *session) initialize(e *errand, m wire.Message) {
 	s.mu.Lock()
 	s.hello = m.Params.With(revision, "protocolVersion")
 	s.mu.Unlock()
-	s.group.listen(s)
+	if s.group.listen(s); s.options.Roaming != nil {
+		go s.linkWhileHeard()
+	}
 	e.answer(wire.Value(nil).With(revision, "protocolVersion").With(wire.Value(capabilities), "capabilities").With(wire.Self(), "serverInfo"))
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/sluice/sluice/internal/transport"
 	"github.com/sluice/sluice/internal/wire"
@@ -34,7 +35,7 @@ func (g *Group) Open(options transport.SessionOptions) (transport.Session, error
 	s := &session{group: g, options: options, shelf: g.shelf, done: make(chan struct{}), errands: map[wire.ID]*errand{}, inner: map[transport.Session]struct{}{}}
 	if s.ctx, s.cancel = context.WithCancel(context.Background()); !options.Stateless {
 		s.links, s.watched = map[string]*link{}, map[resource]bool{}
-		s.shelf = &shelf{ctx: s.ctx, group: g, ask: s.askLink, listeners: func() []*session { return []*session{s} }}
+		s.shelf = &shelf{ctx: s.ctx, group: g, ask: s.askLink, heard: s.heard, listeners: func() []*session { return []*session{s} }}
 	}
 	return s, nil
 }
@@ -178,5 +179,31 @@ func (s *session) logStray(m wire.Message) {
 	if stray, err := s.group.options.Stray(transport.SessionOptions{Unasked: nowhere{}, Stateless: true}); err == nil {
 		stray.FromClient([]transport.Frame{transport.FrameOf(m)}, transport.Origin{Reply: nowhere{}})
 		stray.Close()
+	}
+}
+
+// heard reports whether the servers' change notices come to this node.
+func (s *session) heard() bool {
+	if s.options.Roaming == nil {
+		return true
+	}
+	heard, _ := s.options.Roaming.Heard()
+	return heard
+}
+
+// linkWhileHeard gives the node that the client listens at a link to each member, whatever requests it gets.
+func (s *session) linkWhileHeard() {
+	for s.ctx.Err() == nil {
+		ctx, cancel := s.options.Roaming.WhileHeard(s.ctx)
+		for _, m := range s.group.roster.Load().members {
+			if ctx.Err() == nil {
+				s.link(m)
+			}
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(fresh):
+		}
+		cancel()
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/sluice/sluice/internal/wire"
 )
 
 const (
@@ -19,7 +21,8 @@ type shelf struct {
 	group     *Group
 	ask       asker
 	listeners func() []*session
-	maxAge    time.Duration // of what is served with nobody listening for changes; 0 for no limit
+	heard     func() bool   // whether the members' change notices reach it
+	maxAge    time.Duration // of what is served while they do not
 
 	mu      sync.Mutex
 	entries map[shelfKey]*entry
@@ -88,11 +91,11 @@ func (sh *shelf) known(m *Member, l *list) contents {
 
 // get returns a list of each member. For one that is being read it waits until that has taken so long.
 func (sh *shelf) get(ctx context.Context, members []*Member, l *list, patience time.Duration) []contents {
-	awaited, all, heard := make([]*reading, len(members)), make([]contents, len(members)), len(sh.listeners()) > 0
+	awaited, all, heard := make([]*reading, len(members)), make([]contents, len(members)), sh.heard()
 	sh.mu.Lock()
 	for i, m := range members {
 		switch e := sh.entry(m, l); {
-		case !e.holds(e.last, m), e.failures > 0 && time.Since(e.last.ended) >= e.backoff(), sh.maxAge > 0 && !heard && time.Since(e.last.ended) > sh.maxAge:
+		case !e.holds(e.last, m), e.failures > 0 && time.Since(e.last.ended) >= e.backoff(), !heard && time.Since(e.last.ended) > sh.maxAge:
 			awaited[i] = sh.read(m, l, e)
 		case e.failures == 0 && time.Since(e.last.ended) > fresh:
 			sh.read(m, l, e).missed = true
@@ -140,6 +143,7 @@ func (sh *shelf) read(m *Member, l *list, e *entry) *reading {
 		if sh.store(m, l, e, r, l.read(ctx, m, sh.ask, sh.group.options.Limits.Bytes-1<<10)) {
 			for _, s := range sh.listeners() {
 				s.announce(l.capability)
+				s.options.Roaming.Elsewhere(wire.Notify(wire.ListChanged(l.capability), nil))
 			}
 		}
 	}()

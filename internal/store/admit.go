@@ -2,6 +2,7 @@ package store
 
 import (
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/sluice/sluice/internal/policy"
@@ -17,6 +18,7 @@ type Ticket struct {
 	MarkTTL time.Duration
 
 	// Admit sets these, and Call.Time.
+	Paid      time.Time     // when its quotas were taken, by the clock that they follow; zero if they were not
 	RefusedBy *Charge       // the limit that made the verdict rate_limited
 	Wait      time.Duration // until the call would fit
 	Tallied   bool          // stopped, and past the cap on records of stopped calls
@@ -75,10 +77,11 @@ func (s *Store) Admit(tickets ...*Ticket) error {
 	s.waiting, s.backlog.refunds = nil, nil
 	s.mu.Unlock()
 
-	err := s.explain(s.admit(group, refunds))
-	if err != nil {
-		s.postpone(backlog{refunds: refunds}, retryDelay)
+	tickets = slices.Clip(tickets)
+	for _, a := range group[1:] {
+		tickets = append(tickets, a.tickets...)
 	}
+	err := s.explain(s.admit(tickets, refunds))
 	for _, a := range group[1:] {
 		a.err = err
 		close(a.done)
@@ -89,64 +92,97 @@ func (s *Store) Admit(tickets ...*Ticket) error {
 	return err
 }
 
-func (s *Store) admit(group []*admission, refunds []refund) error {
-	type recorded struct {
-		*Ticket
-		record *record
+func (s *Store) admit(tickets []*Ticket, refunds []refund) error {
+	var charges []*Charge
+	if s.redis != nil {
+		s.redis.charge(tickets, refunds)
+		refunds = nil
+	} else {
+		charges = chargesOf(tickets, refunds)
 	}
-	var written []recorded
-	err := s.writer.transact(func(t *tx) error {
-		if err := t.refund(refunds); err != nil {
-			return err
-		}
-		for _, a := range group {
-			for _, ticket := range a.tickets {
-				if err := t.take(ticket); err != nil {
-					return err
-				}
-				if ticket.Tallied = (ticket.Ask == nil || !ticket.Ask.New) && !ticket.Call.Shadow && s.tally(t, &ticket.Call); !ticket.Tallied {
-					r := ticket.Call.record()
-					t.add(r)
-					written = append(written, recorded{ticket, r})
-				}
+	records := make([]*record, len(tickets))
+	err := s.writer.transact(charges, func(t *tx) error {
+		t.refund(refunds)
+		for i, ticket := range tickets {
+			if err := s.take(t, ticket); err != nil {
+				return err
+			}
+			if ticket.Tallied = (ticket.Ask == nil || !ticket.Ask.New) && !ticket.Call.Shadow && s.tally(t, &ticket.Call); !ticket.Tallied {
+				records[i] = ticket.Call.record()
+				t.add(records[i])
 			}
 		}
 		return nil
 	})
-	for _, w := range written {
-		w.chain, w.seq = w.record.chain, w.record.seq
+	for i, ticket := range tickets {
+		if err != nil && s.redis != nil { // it will not run
+			s.Refund(ticket.Paid, ticket.Charges)
+		} else if records[i] != nil {
+			ticket.chain, ticket.seq = records[i].chain, records[i].seq
+		}
+	}
+	if err != nil && !isUnsure(err) { // a refund that was made twice would let a call too many through
+		s.postpone(backlog{refunds: refunds}, retryDelay)
 	}
 	return err
 }
 
-// take charges the ticket's counters, all or none.
-func (t *tx) take(ticket *Ticket) error {
-	ticket.Call.Time = t.now
-	var room [4]quota.Claim
-	claims := room[:0]
-	for i := range ticket.Charges {
-		charge := &ticket.Charges[i]
-		count, err := t.count(charge)
-		if err != nil {
+// take settles a ticket's verdict. Redis, if it has the counts, has had its say.
+func (s *Store) take(t *tx, ticket *Ticket) error {
+	call := &ticket.Call
+	if call.Time = t.now; s.redis == nil {
+		ticket.charge(t.now, t.count)
+	}
+	if call.Verdict == policy.Pending && ticket.Ask != nil {
+		if err := t.seekApproval(ticket); err != nil || call.Verdict != policy.Allowed {
 			return err
 		}
-		claims = append(claims, quota.Claim{Count: count, Window: charge.Counter.Window, Ceiling: charge.Limit.Ceiling, Cost: charge.Cost})
-	}
-	if ticket.Call.Verdict == policy.Pending {
-		if _, fits := quota.Fit(t.now, claims); fits && ticket.Ask == nil {
-			return t.mark(ticket) // in shadow mode it is forwarded
-		} else if fits {
-			if err := t.ask(ticket); err != nil || ticket.Call.Verdict != policy.Allowed {
+		if s.redis == nil {
+			ticket.charge(t.now, t.count)
+		} else {
+			s.redis.charge([]*Ticket{ticket}, nil)
+		}
+		if call.Verdict == policy.Allowed {
+			if err := t.run("UPDATE approvals SET state = 'used' WHERE id = ?", int64(call.ApprovalID)); err != nil {
 				return err
 			}
 		}
 	}
-	if refusal, taken := quota.Take(t.now, claims); !taken {
-		ticket.RefusedBy, ticket.Wait = &ticket.Charges[refusal.Claim], refusal.Wait
-		limit, call := ticket.RefusedBy.Limit, &ticket.Call
-		call.Verdict, call.Rule, call.Position, call.Reason = policy.RateLimited, limit.Rule.ID, limit.Rule.At.String(), limit.Reason(call.Tool)
-	} else if ticket.Call.Verdict == policy.Allowed {
+	if call.Verdict == policy.Allowed || call.Verdict == policy.Pending { // which in shadow mode is forwarded
 		return t.mark(ticket)
 	}
 	return nil
+}
+
+// charge takes the ticket's charges, all or none. For a pending one it only sees whether they fit.
+func (ticket *Ticket) charge(now time.Time, countOf func(*Charge) *quota.Count) {
+	var room [4]quota.Claim
+	claims, try := room[:0], quota.Take
+	for i := range ticket.Charges {
+		charge := &ticket.Charges[i]
+		claims = append(claims, quota.Claim{Count: countOf(charge), Window: charge.Counter.Window, Ceiling: charge.Limit.Ceiling, Cost: charge.Cost})
+	}
+	if ticket.Call.Verdict == policy.Pending {
+		try = quota.Fit
+	}
+	if refusal, fits := try(now, claims); !fits {
+		ticket.RefusedBy, ticket.Wait = &ticket.Charges[refusal.Claim], refusal.Wait
+		limit, call := ticket.RefusedBy.Limit, &ticket.Call
+		call.Verdict, call.Rule, call.Position, call.Reason = policy.RateLimited, limit.Rule.ID, limit.Rule.At.String(), limit.Reason(call.Tool)
+	} else if ticket.Call.Verdict != policy.Pending {
+		ticket.Paid = now
+	}
+}
+
+func chargesOf(tickets []*Ticket, refunds []refund) []*Charge {
+	charges := make([]*Charge, 0, len(tickets)+len(refunds))
+	for _, ticket := range tickets {
+		for i := range ticket.Charges {
+			charges = append(charges, &ticket.Charges[i])
+		}
+	}
+	for i := range refunds {
+		charges = append(charges, &refunds[i].charge)
+	}
+	return charges
 }

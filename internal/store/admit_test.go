@@ -79,7 +79,7 @@ func TestRefundIsBackBeforeTheNextCall(t *testing.T) {
 	admit(t, s, p, local, "step", 9)
 	last := ticket(p, local, "step", "{}")
 	must(0, s.Admit(last))(t)
-	s.Refund(last.Call.Time, last.Charges)
+	s.Refund(last.Paid, last.Charges)
 	if got := admit(t, s, p, local, "step", 3); got != 1 {
 		t.Errorf("%d calls fit after one refund", got)
 	}
@@ -146,7 +146,7 @@ func TestAFloodOfStoppedCallsBecomesOneRecord(t *testing.T) {
 }
 
 func TestDetailIsStoredWhole(t *testing.T) {
-	want := Detail{"r\"", "m", "s", "n", "p", "at", "why\n", 2, 3, 0xabc, true, policy.LogFull, []byte(`{"n":9007199254740993,"[masked]":1,"[masked]":2}`)}
+	want := Detail{"r\"", "m", "s", "n", "p", "at", "why\n", 2, 3, 0xabc, true, true, policy.LogFull, []byte(`{"n":9007199254740993,"[masked]":1,"[masked]":2}`)}
 	var got Detail
 	if err := decode(want.encode(), &got); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v (%v)", got, err)

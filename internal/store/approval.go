@@ -109,23 +109,23 @@ const approvalByID = "SELECT " + approvalColumns + " FROM approvals WHERE id = ?
 
 // Approval returns an approval, or nil, and its whole call, sealed, while that is kept.
 func (s *Store) Approval(ctx context.Context, id ApprovalID) (a *Approval, sealed []byte, err error) {
-	err = s.read(ctx, func(snapshot *sql.Tx) error {
-		if a, err = scanApproval(snapshot.QueryRowContext(ctx, approvalByID, int64(id)), s.options.Now()); a == nil || err != nil {
+	err = s.read(ctx, func(snapshot querier) error {
+		if a, err = scanApproval(snapshot.row(approvalByID, int64(id)), s.Now()); a == nil || err != nil {
 			return err
 		}
-		return snapshot.QueryRowContext(ctx, "SELECT call FROM approvals WHERE id = ?", int64(id)).Scan(&sealed)
+		return snapshot.row("SELECT call FROM approvals WHERE id = ?", int64(id)).Scan(&sealed)
 	})
 	return a, sealed, err
 }
 
 // Approvals returns those that wait for a person, or all, oldest first.
 func (s *Store) Approvals(ctx context.Context, all bool) (found []*Approval, err error) {
-	now, from := s.options.Now(), " FROM approvals INDEXED BY approvals_pending WHERE state = 'pending'"
+	now, from := s.Now(), " FROM approvals INDEXED BY approvals_pending WHERE state = 'pending'"
 	if all {
 		from = " FROM approvals"
 	}
-	err = s.read(ctx, func(snapshot *sql.Tx) error {
-		return querierOf(ctx, snapshot)(func(row scanner) error {
+	err = s.read(ctx, func(snapshot querier) error {
+		return snapshot(func(row scanner) error {
 			a, err := scanApproval(row, now)
 			if err == nil && (all || a.State == Awaiting) {
 				found = append(found, a)
@@ -136,9 +136,14 @@ func (s *Store) Approvals(ctx context.Context, all bool) (found []*Approval, err
 	return found, err
 }
 
+// WaitingApprovals counts those that wait for a person.
+func (s *Store) WaitingApprovals(ctx context.Context) (int64, error) {
+	return s.number(ctx, "SELECT count(*) FROM approvals WHERE state = 'pending' AND expires > ?", s.Now().UnixNano())
+}
+
 // LatestApprovals returns the newest of those that wait no longer, newest first.
 func (s *Store) LatestApprovals(ctx context.Context, limit int64) (found []*Approval, err error) {
-	now := s.options.Now()
+	now := s.Now()
 	err = s.query(ctx, func(row scanner) error {
 		a, err := scanApproval(row, now)
 		found = append(found, a)
@@ -177,7 +182,7 @@ const (
 
 // WithdrawApprovals ends a grant's requests and answers, so that a later grant of its name gets none of them.
 func (e *Edit) WithdrawApprovals(grant string) {
-	e.run(`UPDATE approvals SET state = iif(state = 'denied', state, 'withdrawn'), expires = ?1, call = x''
+	e.run(`UPDATE approvals SET state = CASE state WHEN 'denied' THEN state ELSE 'withdrawn' END, expires = ?1, call = x''
 		WHERE grant_name = ?2 AND expires > ?1 AND state != 'used'`, e.Now.UnixNano(), grant)
 	e.run(countAnswer)
 }

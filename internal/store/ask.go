@@ -29,10 +29,10 @@ type Ask struct {
 	New      bool
 }
 
-// ask settles a pending call that fits its limits: by the approval that it has, or by requesting one.
-func (t *tx) ask(ticket *Ticket) (err error) {
+// seekApproval settles a pending call that fits its limits: by the approval that it has, or by requesting one.
+func (t *tx) seekApproval(ticket *Ticket) (err error) {
 	ask, call := ticket.Ask, &ticket.Call
-	row := t.row("SELECT "+approvalColumns+" FROM approvals WHERE binding = ?1 AND iif(?2, id = ?2, expires > ?3 AND state IN ('pending', 'approved', 'denied'))",
+	row := t.row("SELECT "+approvalColumns+" FROM approvals WHERE binding = ?1 AND (id = ?2 OR ?2 = 0 AND expires > ?3 AND state IN ('pending', 'approved', 'denied'))",
 		ask.Binding[:], int64(ask.Awaited), t.now.UnixNano())
 	if ask.Approval, err = scanApproval(row, t.now); err != nil {
 		return err
@@ -48,7 +48,6 @@ func (t *tx) ask(ticket *Ticket) (err error) {
 	case Awaiting:
 	case Approved:
 		call.Verdict, call.Position, call.Reason = policy.Allowed, "", ""
-		return t.run("UPDATE approvals SET state = 'used' WHERE id = ?", int64(call.ApprovalID))
 	case Refused:
 		call.Verdict, call.Reason = policy.Denied, strings.TrimSuffix("A person refused this call: "+ask.Approval.Answer.Reason, ": ")
 	case Used:
@@ -95,7 +94,7 @@ func (t *tx) request(ticket *Ticket) error {
 		return err
 	}
 	ask.Approval, ask.New, call.ApprovalID = a, true, a.ID
-	return t.run("INSERT OR REPLACE INTO notices SELECT ?, name, 0, ? FROM webhooks", int64(a.ID), now.UnixNano())
+	return t.run("INSERT INTO notices SELECT ?, name, 0, ? FROM webhooks WHERE true ON CONFLICT DO NOTHING", int64(a.ID), now.UnixNano())
 }
 
 func newApprovalID() ApprovalID {

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"maps"
 	"slices"
 	"sync"
@@ -13,8 +12,8 @@ import (
 // that each answer raises. The cost does not grow with the calls that it holds.
 const (
 	answerPoll  = 50 * time.Millisecond
-	countAnswer = "INSERT INTO settings VALUES ('answers', '1') ON CONFLICT (name) DO UPDATE SET value = CAST(value + 1 AS TEXT)"
-	answerCount = "SELECT coalesce(max(CAST(value AS INTEGER)), 0) FROM settings WHERE name = 'answers'"
+	countAnswer = "INSERT INTO settings VALUES ('answers', '1') ON CONFLICT (name) DO UPDATE SET value = CAST(CAST(settings.value AS BIGINT) + 1 AS TEXT)"
+	answerCount = "SELECT coalesce(max(CAST(value AS BIGINT)), 0) FROM settings WHERE name = 'answers'"
 )
 
 // A lobby is the calls of this process that wait for answers.
@@ -60,8 +59,7 @@ func (s *Store) pollAnswers() {
 	l, ctx := &s.lobby, context.Background()
 	for seen := int64(-1); ; {
 		time.Sleep(answerPoll)
-		var count int64
-		err := s.db.QueryRowContext(ctx, answerCount).Scan(&count)
+		count, err := s.number(ctx, answerCount)
 		l.mu.Lock()
 		if l.polling = len(l.waiting) > 0; !l.polling {
 			l.mu.Unlock()
@@ -83,8 +81,8 @@ func (s *Store) pollAnswers() {
 }
 
 func (s *Store) dropPending(ctx context.Context, from map[ApprovalID][]chan struct{}) error {
-	return s.read(ctx, func(snapshot *sql.Tx) error {
-		return querierOf(ctx, snapshot)(func(row scanner) error {
+	return s.read(ctx, func(snapshot querier) error {
+		return snapshot(func(row scanner) error {
 			var id int64
 			err := row.Scan(&id)
 			delete(from, ApprovalID(id))

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/sluice/sluice/internal/quota"
 )
 
 const (
@@ -39,11 +41,11 @@ func (s *Store) Finish(ticket *Ticket, outcome Outcome, took time.Duration) {
 	s.postpone(backlog{endings: []ending{{ticket.chain, ticket.seq, ticket.Call.Server, outcome, took}}}, flushDelay)
 }
 
-// Refund gives back the charges of a call that was admitted at the given time.
+// Refund gives back the charges of a call that has paid at the given time, if it has.
 // They are back before this process admits another call.
-func (s *Store) Refund(admitted time.Time, charges []Charge) {
-	for _, charge := range charges {
-		s.postpone(backlog{refunds: []refund{{charge, admitted}}}, flushDelay)
+func (s *Store) Refund(paid time.Time, charges []Charge) {
+	for i := 0; i < len(charges) && !paid.IsZero(); i++ {
+		s.postpone(backlog{refunds: []refund{{charges[i], paid}}}, flushDelay)
 	}
 }
 
@@ -74,9 +76,9 @@ func (s *Store) flush() {
 		return
 	}
 	// Calls queue behind this write, so it does not wait long for the lock.
-	s.writer.options.LockTimeout = min(s.options.LockTimeout, 100*time.Millisecond)
+	s.writer.wait = min(s.options.LockTimeout, 100*time.Millisecond)
 	err := s.writeBacklog(false)
-	s.writer.options.LockTimeout = s.options.LockTimeout
+	s.writer.wait = s.options.LockTimeout
 	if err != nil {
 		s.options.Logger.Debug("outcomes wait to be written: " + err.Error())
 	}
@@ -91,10 +93,14 @@ func (s *Store) writeBacklog(final bool) error {
 	b := s.backlog
 	s.backlog = backlog{}
 	s.mu.Unlock()
+	if s.redis != nil {
+		s.redis.charge(nil, b.refunds)
+		b.refunds = nil
+	}
 	if len(b.endings)+len(b.refunds)+len(b.floods) == 0 {
 		return nil
 	}
-	err := s.writer.transact(func(t *tx) error {
+	err := s.writer.transact(chargesOf(nil, b.refunds), func(t *tx) error {
 		if err := t.checkByOutcomes(b.endings); err != nil {
 			return err
 		}
@@ -102,8 +108,12 @@ func (s *Store) writeBacklog(final bool) error {
 		for _, call := range b.floods {
 			t.add(call.record())
 		}
-		return t.refund(b.refunds)
+		t.refund(b.refunds)
+		return nil
 	})
+	if isUnsure(err) { // only outcomes can be written twice
+		b = backlog{endings: b.endings}
+	}
 	if err != nil {
 		s.postpone(b, retryDelay)
 	}
@@ -132,13 +142,10 @@ type storedEnding struct {
 	Micros  int64   `json:"us"`
 }
 
-func (t *tx) refund(refunds []refund) error {
+func (t *tx) refund(refunds []refund) { giveBack(refunds, t.count) }
+
+func giveBack(refunds []refund, countOf func(*Charge) *quota.Count) {
 	for i, r := range refunds {
-		count, err := t.count(&refunds[i].charge)
-		if err != nil {
-			return err
-		}
-		count.Refund(r.charge.Counter.Window, r.taken, r.charge.Cost)
+		countOf(&refunds[i].charge).Refund(r.charge.Counter.Window, r.taken, r.charge.Cost)
 	}
-	return nil
 }

@@ -1,8 +1,6 @@
 package store
 
 import (
-	"context"
-	"database/sql"
 	"encoding/binary"
 	"hash/fnv"
 	"slices"
@@ -81,15 +79,16 @@ func (f Filter) pattern() (mask, want word) {
 
 // candidates returns the ids that may match, from as many whole blocks as
 // would fill a page, and what is left of ids after those blocks.
-func (q *search) candidates(ctx context.Context, snapshot *sql.Tx, ids idRange) (found []int64, rest idRange, err error) {
+func (q *search) candidates(snapshot querier, ids idRange) (found []int64, rest idRange, err error) {
 	mask, want := q.filter.pattern()
 	since, until := q.filter.times()
-	var first int64
-	var words sql.RawBytes
-	err = eachRow(snapshot.QueryContext(ctx,
-		"SELECT first_id, words FROM blocks WHERE first_id > ? AND first_id < ? AND latest >= ? AND earliest < ? ORDER BY first_id "+string(q.order),
-		ids.from-blockIDs, ids.until, since, until,
-	))(func(rows scanner) error {
+	const most = 256
+	var first, seen int64
+	var words []byte
+	err = snapshot.rows(
+		"SELECT first_id, words FROM blocks WHERE first_id > ? AND first_id < ? AND latest >= ? AND earliest < ? ORDER BY first_id "+string(q.order)+" LIMIT ?",
+		ids.from-blockIDs, ids.until, since, until, most,
+	)(func(rows scanner) error {
 		if err := rows.Scan(&first, &words); err != nil {
 			return err
 		}
@@ -103,7 +102,7 @@ func (q *search) candidates(ctx context.Context, snapshot *sql.Tx, ids idRange) 
 				}
 			}
 		}
-		if len(found) < min(q.limit-len(q.found), pageCalls) {
+		if seen++; seen < most && len(found) < min(q.limit-len(q.found), pageCalls) {
 			return nil
 		}
 		if rest = (idRange{first + blockIDs, ids.until}); q.order == newestFirst {

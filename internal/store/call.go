@@ -40,6 +40,7 @@ type Detail struct {
 	Count      int                    `json:"count,omitzero"` // of the calls that this one record stands for
 	ApprovalID ApprovalID             `json:"approval_id,omitzero"`
 	Shadow     bool                   `json:"shadow,omitzero"`        // it was forwarded whatever its verdict
+	Uncounted  bool                   `json:"uncounted,omitzero"`     // its limits were waived, since Redis was away
 	Logging    policy.ArgumentLogging `json:"log_arguments,omitzero"` // unless that was redacted
 	Arguments  jsontext.Value         `json:"arguments,omitzero"`
 }
@@ -67,6 +68,9 @@ func (d *Detail) encode() string {
 	}
 	if d.Shadow {
 		out = append(out, `,"shadow":true`...)
+	}
+	if d.Uncounted {
+		out = append(out, `,"uncounted":true`...)
 	}
 	if d.Arguments != nil {
 		out = append(append(out, `,"arguments":`...), d.Arguments...)

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"iter"
 	"math"
@@ -59,8 +58,8 @@ func (s *Store) Latest(ctx context.Context, filter Filter, limit int) (calls []C
 	}
 	limit = min(max(limit, 0), math.MaxInt-1)
 	q := search{filter: filter, order: newestFirst, limit: limit + 1}
-	err = s.read(ctx, func(snapshot *sql.Tx) error {
-		calls, err = q.page(ctx, snapshot)
+	err = s.read(ctx, func(snapshot querier) error {
+		calls, err = q.page(snapshot)
 		return err
 	})
 	if err != nil {
@@ -79,8 +78,8 @@ type callReader struct {
 // catchUp yields the calls up to the log's present end. It returns errEnough when yield declines.
 func (r *callReader) catchUp(ctx context.Context, yield func(Call, error) bool) error {
 	var end int64
-	err := r.store.read(ctx, func(snapshot *sql.Tx) error {
-		return snapshot.QueryRowContext(ctx, "SELECT coalesce(max(id), 0) FROM log").Scan(&end)
+	err := r.store.read(ctx, func(snapshot querier) error {
+		return snapshot.row("SELECT coalesce(max(id), 0) FROM log").Scan(&end)
 	})
 	if r.filter.Before != 0 {
 		end = min(end, max(r.filter.Before, 1)-1)
@@ -89,15 +88,15 @@ func (r *callReader) catchUp(ctx context.Context, yield func(Call, error) bool) 
 		q := search{filter: r.filter, order: oldestFirst, limit: pageCalls}
 		q.filter.After, q.filter.Before = r.after, end+1
 		var page []Call
-		err = r.store.read(ctx, func(snapshot *sql.Tx) (err error) {
-			page, err = q.page(ctx, snapshot)
+		err = r.store.read(ctx, func(snapshot querier) (err error) {
+			page, err = q.page(snapshot)
 			return err
 		})
 		if err == nil && len(page) == 0 {
 			r.after = end
 		}
 		for _, call := range page {
-			if age := r.store.options.Now().Sub(call.Time); call.Outcome == Unknown && age >= 0 && age < r.patience {
+			if age := r.store.Now().Sub(call.Time); call.Outcome == Unknown && age.Abs() < r.patience {
 				return nil
 			}
 			if r.after = call.ID; !yield(call, nil) {

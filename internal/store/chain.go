@@ -2,7 +2,6 @@ package store
 
 import (
 	"crypto/sha256"
-	"database/sql"
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
@@ -91,36 +90,31 @@ func (t *tx) add(r *record) {
 	t.records = append(t.records, r)
 }
 
-// recoverHead catches up with a commit that was written although it failed.
-func (t *tx) recoverHead() error {
-	if !t.headUnsure {
-		return nil
-	}
-	stored, err := scanHead(t.row("SELECT chain, seq, time, hash FROM heads WHERE chain = ?", t.head.Chain))
-	if errors.Is(err, sql.ErrNoRows) {
-		return nil
-	}
-	if stored.Seq > t.head.Seq {
-		t.head = stored
-	}
-	return err
+// askHead also catches up with a commit that was written although it failed.
+func (t *tx) askHead() error {
+	t.headStored = false
+	return t.ask(func(row scanner) error {
+		stored, err := scanHead(row)
+		if t.headStored = true; stored.Seq > t.head.Seq {
+			t.head = stored
+		}
+		return err
+	}, "SELECT chain, seq, time, hash FROM heads WHERE chain = ?", t.head.Chain)
 }
 
 // appendRecords writes the queued records and the chain's new head.
-func (t *tx) appendRecords() error {
+func (t *tx) appendRecords() (err error) {
 	if len(t.records) == 0 {
 		return nil
 	}
+	if !t.headStored && t.head.Seq > 0 { // idle for so long that retention took the whole chain
+		t.head = newChain()
+	}
 	head := t.seal()
-	moved, err := t.change("UPDATE heads SET seq = ?, time = ?, hash = ? WHERE chain = ?", head.Seq, head.Time.UnixNano(), head.Hash[:], head.Chain)
-	if err == nil && moved == 0 {
-		if t.head.Seq > 0 { // idle for so long that retention took the whole chain
-			t.head = newChain()
-			head = t.seal()
-		}
-		if head.Seq > 0 {
-			err = t.run("INSERT INTO heads (chain, seq, time, hash) VALUES (?, ?, ?, ?)", head.Chain, head.Seq, head.Time.UnixNano(), head.Hash[:])
-		}
+	if t.headStored {
+		err = t.run("UPDATE heads SET seq = ?, time = ?, hash = ? WHERE chain = ?", head.Seq, head.Time.UnixNano(), head.Hash[:], head.Chain)
+	} else if t.headStored = head.Seq > 0; t.headStored {
+		err = t.run("INSERT INTO heads (chain, seq, time, hash) VALUES (?, ?, ?, ?)", head.Chain, head.Seq, head.Time.UnixNano(), head.Hash[:])
 	}
 	for _, r := range t.records {
 		if err == nil && r.chain == head.Chain {

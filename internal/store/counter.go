@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"database/sql"
-	"errors"
 	"slices"
 	"strconv"
 	"time"
@@ -70,26 +68,30 @@ type description struct {
 	perText string
 }
 
-// count returns the count that charge goes to. The transaction's end saves it.
-func (t *tx) count(charge *Charge) (*quota.Count, error) {
-	held := t.counts[charge.Counter]
-	if held == nil {
-		held = &heldCount{}
-		var state []byte
-		err := t.row("SELECT id, state FROM counters WHERE key = ?", charge.Counter.key()).Scan(&held.id, &state)
-		if err != nil && !errors.Is(err, sql.ErrNoRows) {
-			return nil, err
-		}
-		if held.count, err = quota.Decode(state); err != nil {
-			return nil, err
-		}
-		t.counts[charge.Counter] = held
+// askCount has a count read, unless it is known.
+func (t *tx) askCount(counter *Counter) error {
+	if t.counts[*counter] != nil {
+		return nil
 	}
+	held := &heldCount{count: &quota.Count{}}
+	t.counts[*counter] = held
+	return t.ask(func(row scanner) (err error) {
+		var state []byte
+		if err = row.Scan(&held.id, &state); err == nil {
+			held.count, err = quota.Decode(state)
+		}
+		return err
+	}, "SELECT id, state FROM counters WHERE key = ?", counter.key())
+}
+
+// count returns the count that charge goes to. The transaction's end saves it.
+func (t *tx) count(charge *Charge) *quota.Count {
+	held := t.counts[charge.Counter]
 	if held.charge == nil {
 		t.touched = append(t.touched, held)
 	}
 	held.charge = charge
-	return held.count, nil
+	return held.count
 }
 
 func (t *tx) saveCounts() error {
@@ -118,11 +120,19 @@ func (t *tx) saveCount(held *heldCount) error {
 	if held.described = current; held.id != 0 {
 		return t.run("UPDATE counters SET state = ?, expires = ?, about = ? WHERE id = ?", state, expires.UnixNano(), about, held.id)
 	}
-	key := held.charge.Counter.key()
-	if err := t.run("INSERT INTO counters (key, state, expires, about) VALUES (?, ?, ?, ?)", key, state, expires.UnixNano(), about); err != nil {
-		return err
-	}
-	return t.row("SELECT last_insert_rowid()").Scan(&held.id)
+	delete(t.counts, held.charge.Counter) // the next transaction reads its id
+	return t.putCount(storedCount{held.charge.Counter.key(), state, expires.UnixNano(), about})
+}
+
+// A storedCount is a row of counters, or its like in Redis.
+type storedCount struct {
+	key, state []byte
+	expires    int64
+	about      string
+}
+
+func (t *tx) putCount(c storedCount) error {
+	return t.run("INSERT INTO counters (key, state, expires, about) VALUES (?, ?, ?, ?)", c.key, c.state, c.expires, c.about)
 }
 
 // About describes a counter, with the limit that the last call met.
@@ -165,27 +175,38 @@ type Usage struct {
 
 // Counters returns the counters that are in use, by server, grant and name.
 func (s *Store) Counters(ctx context.Context) ([]Usage, error) {
-	now := s.options.Now()
+	stored, now, err := s.liveCounts(ctx)
 	var all []Usage
-	err := s.read(ctx, func(snapshot *sql.Tx) error {
-		return eachRow(snapshot.QueryContext(ctx, "SELECT state, about FROM counters WHERE expires > ?", now.UnixNano()))(func(rows scanner) error {
-			var state []byte
-			var about string
-			if err := rows.Scan(&state, &about); err != nil {
-				return err
-			}
-			count, err := quota.Decode(state)
-			if err != nil {
-				return err
-			}
-			first, last := count.Frees(now)
-			all = append(all, Usage{Used: count.Used(now), FreesAt: first.UTC(), EmptyAt: last.UTC()})
-			return decode(about, &all[len(all)-1].About)
-		})
-	})
+	for _, c := range stored {
+		count, err := quota.Decode(c.state)
+		if err != nil {
+			return nil, s.explain(err)
+		}
+		first, last := count.Frees(now)
+		all = append(all, Usage{Used: count.Used(now), FreesAt: first.UTC(), EmptyAt: last.UTC()})
+		if err := decode(c.about, &all[len(all)-1].About); err != nil {
+			return nil, s.explain(err)
+		}
+	}
 	slices.SortFunc(all, func(a, b Usage) int {
 		return cmp.Or(cmp.Compare(a.Server, b.Server), cmp.Compare(a.Grant, b.Grant), cmp.Compare(a.Counter, b.Counter),
 			cmp.Compare(a.WindowSeconds, b.WindowSeconds), cmp.Compare(a.Session, b.Session), cmp.Compare(a.Per, b.Per))
 	})
 	return all, err
+}
+
+func (s *Store) liveCounts(ctx context.Context) (live []storedCount, now time.Time, err error) {
+	if s.redis != nil {
+		return s.redis.live(ctx)
+	}
+	now = s.Now()
+	err = s.read(ctx, func(snapshot querier) error {
+		return snapshot.rows("SELECT key, state, expires, about FROM counters WHERE expires > ?", now.UnixNano())(func(row scanner) error {
+			var c storedCount
+			err := row.Scan(&c.key, &c.state, &c.expires, &c.about)
+			live = append(live, c)
+			return err
+		})
+	})
+	return live, now, err
 }

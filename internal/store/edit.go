@@ -1,8 +1,8 @@
 package store
 
 import (
+	"cmp"
 	"context"
-	"database/sql"
 	"database/sql/driver"
 	"strconv"
 	"time"
@@ -33,8 +33,8 @@ type Edit struct {
 func (s *Store) Edit(by string, fn func(*Edit) error) error {
 	var refusal error
 	err := s.write(func(t *tx) error {
-		registry, err := readRegistry(t.each)
-		if err != nil {
+		registry, err := readRegistry(t.ask)
+		if err = cmp.Or(err, t.settle()); err != nil {
 			return err
 		}
 		e := &Edit{Registry: registry, Now: t.now.UTC(), tx: t, by: by}
@@ -70,14 +70,17 @@ func (t *tx) logChange(c Change, covers int64) error {
 	return err
 }
 
+const putSetting = "INSERT INTO settings (name, value) VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = ?2"
+
 // Set stores a setting.
 func (e *Edit) Set(name, value string) {
-	e.run("INSERT OR REPLACE INTO settings (name, value) VALUES (?, ?)", name, value)
+	e.run(putSetting, name, value)
 }
 
 // PutServer adds or replaces a server.
 func (e *Edit) PutServer(s Server) {
-	e.run("INSERT OR REPLACE INTO servers (name, target, shared, updated, per_caller, token_name) VALUES (?, ?, ?, ?, ?, ?)",
+	e.run("DELETE FROM servers WHERE name = ?", s.Name)
+	e.run("INSERT INTO servers (name, target, shared, updated, per_caller, token_name) VALUES (?, ?, ?, ?, ?, ?)",
 		s.Name, s.Target, s.Shared, e.Now.UnixNano(), s.PerCaller, s.TokenName)
 	e.run("DELETE FROM checks WHERE server = ?", s.Name)
 }
@@ -108,7 +111,8 @@ func (e *Edit) PutGrant(g *Grant) {
 	if !g.Expires.IsZero() {
 		expires = g.Expires.UnixNano()
 	}
-	e.run("INSERT OR REPLACE INTO grants (name, token_hash, state, created, expires, shadow, subject, issued) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+	e.run("DELETE FROM grants WHERE name = ?", g.Name)
+	e.run("INSERT INTO grants (name, token_hash, state, created, expires, shadow, subject, issued) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
 		g.Name, g.TokenHash[:], string(g.State), g.Created.UnixNano(), expires, g.Shadow, g.Subject, g.Issued)
 	e.run("DELETE FROM grant_servers WHERE grant_name = ?", g.Name)
 	for server, policy := range g.Servers {
@@ -118,8 +122,8 @@ func (e *Edit) PutGrant(g *Grant) {
 
 // Changes returns the changes that are in the log, oldest first.
 func (s *Store) Changes(ctx context.Context) (changes []Change, err error) {
-	err = s.read(ctx, func(snapshot *sql.Tx) error {
-		return querierOf(ctx, snapshot)(func(row scanner) error {
+	err = s.read(ctx, func(snapshot querier) error {
+		return snapshot(func(row scanner) error {
 			var c Change
 			var nanos int64
 			var body string
@@ -129,7 +133,7 @@ func (s *Store) Changes(ctx context.Context) (changes []Change, err error) {
 			c.Time = fromNanos(nanos)
 			changes = append(changes, c)
 			return decode(body, &changes[len(changes)-1])
-		}, "SELECT id, time, body FROM log INDEXED BY log_other_kinds WHERE kind != 'call' AND kind = 'change' ORDER BY id")
+		}, "SELECT id, time, body FROM log INDEXED BY log_other_kinds WHERE kind != 'call' AND kind = 'change' ORDER BY id + 0")
 	})
 	return changes, err
 }

@@ -4,25 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"syscall"
-
-	"modernc.org/sqlite"
-	sqlite3 "modernc.org/sqlite/lib"
-
-	"github.com/sluice/sluice/internal/quota"
 )
 
 // An Error is a failure of the store. Cause is fit for an agent to read; the
 // place and the way out are for a person.
 type Error struct {
 	Cause  string
-	Path   string
+	Place  string
 	WayOut string
 	err    error
 }
 
-func (e *Error) Error() string { return fmt.Sprintf("%s: %s; %s", e.Path, e.Cause, e.WayOut) }
+func (e *Error) Error() string { return fmt.Sprintf("%s: %s; %s", e.Place, e.Cause, e.WayOut) }
 func (e *Error) Unwrap() error { return e.err }
 
 var (
@@ -30,50 +23,29 @@ var (
 	errForeign = errors.New("not Sluice's database")
 	errMoved   = errors.New("the database was moved")
 	errDamaged = errors.New("a record is damaged")
+	errClosed  = errors.New("the store is closed")
 )
 
-const elsewhere = "choose another folder with --state-dir or $SLUICE_HOME"
-
-func (s *Store) explain(err error) error { return explain(s.path, err) }
-
-// explain turns a failure at path into an [*Error].
-func explain(path string, err error) error {
+// explain turns a failure into an [*Error].
+func (s *Store) explain(err error) error {
 	if _, explained := errors.AsType[*Error](err); err == nil || explained || errors.Is(err, context.Canceled) {
 		return err
 	}
-	e := &Error{Path: path, err: err}
-	switch code := resultCode(err); {
-	case errors.Is(err, errTooOld):
-		e.Cause = "a newer Sluice has upgraded the store, and this process needs a restart"
-		e.WayOut = "restart it, or the MCP client that started it, with the newer Sluice"
-	case errors.Is(err, errMoved):
-		e.Cause, e.WayOut = "the store was removed or replaced, and this process needs a restart", "restart it, or the MCP client that started it"
-	case errors.Is(err, errForeign):
-		e.Cause, e.WayOut = "the file is some other program's database", elsewhere
-	case code == sqlite3.SQLITE_BUSY || code == sqlite3.SQLITE_LOCKED || code == sqlite3.SQLITE_PROTOCOL:
-		e.Cause, e.WayOut = "the store stays locked by another process", "end or resume that process; calls work again once it lets go"
-	case code == sqlite3.SQLITE_FULL || errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT):
-		e.Cause, e.WayOut = "the disk that holds the store is full", "free some space; calls work again once there is room"
-	case code == sqlite3.SQLITE_IOERR:
-		e.Cause, e.WayOut = "the disk that holds the store is full, over its quota or failing", "free some space or check the disk; calls work again once it takes writes"
-	case code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_NOTADB || errors.Is(err, quota.ErrDamaged) || errors.Is(err, errDamaged):
-		e.Cause = "the store is corrupt"
-		e.WayOut = "restore the folder from a backup, or move it aside to start with empty counts and an empty log"
-	case code == sqlite3.SQLITE_READONLY || code == sqlite3.SQLITE_CANTOPEN || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS):
-		e.Cause, e.WayOut = "the state folder is read-only", "make the folder and its files writable, or "+elsewhere
-	default:
-		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-			err = pathErr.Err
-		}
-		e.Cause, e.WayOut = "the store cannot be used ("+err.Error()+")", "mend that, or "+elsewhere
-	}
-	return e
+	return s.engine.explain(err)
 }
 
-// resultCode returns SQLite's primary result code, or 0.
-func resultCode(err error) int {
-	if e, ok := errors.AsType[*sqlite.Error](err); ok {
-		return e.Code() & 0xFF
+func (e *Error) explainVersion() bool {
+	if errors.Is(e.err, errTooOld) {
+		e.Cause = "a newer Sluice has upgraded the store, and this process needs a restart"
+		e.WayOut = "restart it, or the MCP client that started it, with the newer Sluice"
 	}
-	return 0
+	return e.Cause != ""
+}
+
+// CauseOf returns what an agent may hear of a failure.
+func CauseOf(err error) string {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.Cause
+	}
+	return "the store failed"
 }

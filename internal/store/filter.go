@@ -1,8 +1,6 @@
 package store
 
 import (
-	"context"
-	"database/sql"
 	"math"
 	"strconv"
 	"time"
@@ -83,37 +81,37 @@ type foundCall struct {
 
 func (q *search) full() bool { return len(q.found) >= q.limit || q.bytes > pageBytes }
 
-func (q *search) run(ctx context.Context, snapshot *sql.Tx) error {
+func (q *search) run(snapshot querier) error {
 	ids := q.filter.ids()
 	if !q.filter.selective() {
 		// No chain seals the summaries, so a reading of the whole log does not rest on them.
-		return q.read(ctx, snapshot, ids.condition())
+		return q.read(snapshot, ids.condition())
 	}
-	tail, err := scanTail(snapshot.QueryRowContext(ctx, tailQuery))
+	tail, err := scanTail(snapshot.row(tailQuery))
 	if err != nil {
 		return err
 	}
 	older, newer := idRange{ids.from, min(ids.until, tail.from)}, idRange{max(ids.from, tail.from), ids.until}
 	if q.order == newestFirst {
-		if err := q.read(ctx, snapshot, newer.condition()); err != nil {
+		if err := q.read(snapshot, newer.condition()); err != nil {
 			return err
 		}
-		return q.readBlocks(ctx, snapshot, older)
+		return q.readBlocks(snapshot, older)
 	}
-	if err := q.readBlocks(ctx, snapshot, older); err != nil {
+	if err := q.readBlocks(snapshot, older); err != nil {
 		return err
 	}
-	return q.read(ctx, snapshot, newer.condition())
+	return q.read(snapshot, newer.condition())
 }
 
 // readBlocks reads only the records that the blocks of ids point to.
-func (q *search) readBlocks(ctx context.Context, snapshot *sql.Tx, ids idRange) error {
+func (q *search) readBlocks(snapshot querier, ids idRange) error {
 	for !ids.empty() && !q.full() {
-		candidates, rest, err := q.candidates(ctx, snapshot, ids)
-		if err != nil || len(candidates) == 0 {
-			return err
+		candidates, rest, err := q.candidates(snapshot, ids)
+		if err == nil && len(candidates) > 0 {
+			err = q.read(snapshot, "id "+oneOf(candidates))
 		}
-		if err := q.read(ctx, snapshot, "id "+oneOf(candidates)); err != nil {
+		if err != nil {
 			return err
 		}
 		ids = rest
@@ -122,19 +120,19 @@ func (q *search) readBlocks(ctx context.Context, snapshot *sql.Tx, ids idRange) 
 }
 
 // read adds the matching calls among the ids that the SQL picks, until the page is full.
-func (q *search) read(ctx context.Context, snapshot *sql.Tx, ids string) error {
+func (q *search) read(snapshot querier, ids string) error {
 	if q.full() {
 		return nil
 	}
 	f := q.filter
 	since, until := f.times()
-	return eachRow(snapshot.QueryContext(ctx, `SELECT id, seq, time, server, grant_name, tool, verdict, body, coalesce((
+	return snapshot.rows(`SELECT id, seq, time, server, grant_name, tool, verdict, body, coalesce((
 			SELECT o.id FROM log o WHERE o.kind != 'call' AND o.kind = 'outcome' AND o.chain = log.chain AND o.covers <= log.seq
 			ORDER BY o.covers DESC LIMIT 1), 0)
 		FROM log WHERE `+ids+` AND kind = 'call' AND time >= ? AND time < ?
-		AND ? IN ('', server) AND ? IN ('', grant_name) AND ? IN ('', tool) AND ? IN ('', verdict) ORDER BY id `+string(q.order),
-		since, until, f.Server, f.Grant, f.Tool, string(f.Verdict),
-	))(func(rows scanner) error {
+		AND ? IN ('', server) AND ? IN ('', grant_name) AND ? IN ('', tool) AND ? IN ('', verdict) ORDER BY id `+string(q.order)+" LIMIT ?",
+		since, until, f.Server, f.Grant, f.Tool, string(f.Verdict), q.limit-len(q.found),
+	)(func(rows scanner) error {
 		q.found = append(q.found, foundCall{})
 		c := &q.found[len(q.found)-1]
 		err := rows.Scan(&c.id, &c.seq, &c.time, &c.server, &c.grant, &c.tool, &c.verdict, &c.body, &c.run)

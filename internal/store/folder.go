@@ -35,11 +35,11 @@ func DefaultDir() (string, error) {
 // prepareFolder makes dir and the database's file, for their owner alone.
 func prepareFolder(dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return explain(dir, err)
+		return explainFile(dir, err)
 	}
 	if kind := networkFileSystem(dir); kind != "" {
 		return &Error{
-			Path:   dir,
+			Place:  dir,
 			Cause:  "the state folder is on a network file system (" + kind + "), where SQLite cannot keep counts exact",
 			WayOut: elsewhere + ", on a local disk",
 		}
@@ -50,10 +50,11 @@ func prepareFolder(dir string) error {
 	file, err := os.OpenFile(filepath.Join(dir, fileName), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
 	if err == nil {
 		err = file.Close()
-	} else if errors.Is(err, fs.ErrExist) {
-		err = nil
 	}
-	return explain(dir, err)
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return explainFile(dir, err)
+	}
+	return nil
 }
 
 // restrictFolder closes dir to other users, unless it also serves some other purpose, as /tmp does.
@@ -71,5 +72,8 @@ func restrictFolder(dir string) {
 	}
 }
 
-// Dir returns the state folder's whole path.
-func (s *Store) Dir() string { return filepath.Dir(s.path) }
+// Exists reports whether a state folder has a store, or cannot be read.
+func Exists(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, fileName))
+	return !errors.Is(err, fs.ErrNotExist)
+}

@@ -38,7 +38,7 @@ func (s *Store) NoteGuard(g Guard) error {
 
 // Guards returns those that run, and the last of those that have ended.
 func (s *Store) Guards(ctx context.Context) (guards []Guard, err error) {
-	now := s.options.Now().UnixNano()
+	now := s.Now().UnixNano()
 	err = s.query(ctx, func(row scanner) error {
 		var g Guard
 		var shadow, alive int64

@@ -2,18 +2,27 @@ package store
 
 import (
 	"database/sql"
+	"os"
 	"path/filepath"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	_ "github.com/jackc/pgx/v5/stdlib"
 	"go.uber.org/goleak"
 
 	"github.com/sluice/sluice/internal/policy"
 	"github.com/sluice/sluice/internal/wire"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	goleak.VerifyTestMain(m, goleak.Cleanup(func(status int) {
+		for _, server := range started {
+			server.Close()
+		}
+		os.Exit(status)
+	}))
+}
 
 var local = Caller{Server: "debugger", Grant: "local", Session: "one"}
 
@@ -31,7 +40,7 @@ func must[T any](value T, err error) func(testing.TB) T {
 
 func open(tb testing.TB, dir string, options Options) *Store {
 	tb.Helper()
-	s := must(Open(dir, options))(tb)
+	s := must(Open(dir, placed(tb, dir, options)))(tb)
 	tb.Cleanup(func() { _ = s.Close() }) // some tests break the store
 	return s
 }
@@ -88,7 +97,11 @@ func requireIntact(tb testing.TB, s *Store, earlier ...Head) Verification {
 // outsider opens the database as any other program could.
 func outsider(tb testing.TB, dir string) *sql.DB {
 	tb.Helper()
-	db := must(sql.Open("sqlite", dsn(filepath.Join(dir, fileName))))(tb)
+	driver, address := "sqlite", dsn(filepath.Join(dir, fileName))
+	if url := placed(tb, dir, Options{}).Postgres; url != "" {
+		driver, address = "pgx", url
+	}
+	db := must(sql.Open(driver, address))(tb)
 	db.SetMaxOpenConns(1)
 	tb.Cleanup(func() { _ = db.Close() })
 	return db

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"time"
 )
 
@@ -20,7 +19,8 @@ type Mark struct {
 func (t *tx) mark(ticket *Ticket) (err error) {
 	call := &ticket.Call
 	for i := 0; i < len(ticket.Marks) && err == nil; i++ {
-		err = t.run(`INSERT INTO marks VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE SET expires = max(expires, ?4), server = ?5, tool = ?6`,
+		err = t.run(`INSERT INTO marks VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (grant_name, name, shadow)
+			DO UPDATE SET expires = CASE WHEN marks.expires > ?4 THEN marks.expires ELSE ?4 END, server = ?5, tool = ?6`,
 			call.Grant, ticket.Marks[i], call.Shadow, t.now.Add(ticket.MarkTTL).UnixNano(), call.Server, call.Tool)
 	}
 	return err
@@ -32,16 +32,14 @@ func (s *Store) Marks(ctx context.Context, grant string) (marks []Mark, err erro
 	if grant == "" {
 		query += " OR expires > ?1 ORDER BY grant_name, name"
 	}
-	err = s.read(ctx, func(snapshot *sql.Tx) error {
-		return querierOf(ctx, snapshot)(func(row scanner) error {
-			var m Mark
-			var expires int64
-			err := row.Scan(&m.Grant, &m.Name, &m.Shadow, &expires, &m.Server, &m.Tool)
-			m.Expires = fromNanos(expires)
-			marks = append(marks, m)
-			return err
-		}, query, s.options.Now().UnixNano(), grant)
-	})
+	err = s.query(ctx, func(row scanner) error {
+		var m Mark
+		var shadow, expires int64
+		err := row.Scan(&m.Grant, &m.Name, &shadow, &expires, &m.Server, &m.Tool)
+		m.Shadow, m.Expires = shadow != 0, fromNanos(expires)
+		marks = append(marks, m)
+		return err
+	}, query, s.Now().UnixNano(), grant)
 	return marks, err
 }
 

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"time"
 )
 
@@ -24,7 +23,8 @@ func (r *Registry) readWebhook(row scanner) error {
 
 // PutWebhook adds or replaces a webhook.
 func (e *Edit) PutWebhook(w Webhook) {
-	e.run("INSERT OR REPLACE INTO webhooks (name, settings, updated) VALUES (?, ?, ?)", w.Name, w.Settings, e.Now.UnixNano())
+	e.run("DELETE FROM webhooks WHERE name = ?", w.Name)
+	e.run("INSERT INTO webhooks (name, settings, updated) VALUES (?, ?, ?)", w.Name, w.Settings, e.Now.UnixNano())
 }
 
 // RemoveWebhook also drops what it has yet to hear.
@@ -43,14 +43,10 @@ type Notice struct {
 
 // NextNotice returns when the first notice is due; the zero time if there is none.
 func (s *Store) NextNotice(ctx context.Context) (due time.Time, err error) {
-	err = s.read(ctx, func(snapshot *sql.Tx) error {
-		var nanos sql.NullInt64
-		err := snapshot.QueryRowContext(ctx, "SELECT min(due) FROM notices").Scan(&nanos)
-		if nanos.Valid {
-			due = fromNanos(nanos.Int64)
-		}
-		return err
-	})
+	nanos, err := s.number(ctx, "SELECT due FROM notices ORDER BY due LIMIT 1")
+	if nanos != 0 {
+		due = fromNanos(nanos)
+	}
 	return due, err
 }
 

@@ -1,8 +1,6 @@
 package store
 
 import (
-	"context"
-	"database/sql"
 	"maps"
 	"slices"
 	"strings"
@@ -11,8 +9,8 @@ import (
 )
 
 // page runs the search, and gives the calls their answers and outcomes.
-func (q *search) page(ctx context.Context, snapshot *sql.Tx) (page []Call, err error) {
-	if err := q.run(ctx, snapshot); err != nil {
+func (q *search) page(snapshot querier) (page []Call, err error) {
+	if err := q.run(snapshot); err != nil {
 		return nil, err
 	}
 	page = make([]Call, len(q.found))
@@ -29,21 +27,21 @@ func (q *search) page(ctx context.Context, snapshot *sql.Tx) (page []Call, err e
 			call.Outcome, ran[found.run] = Unknown, append(ran[found.run], ranCall{call, found.seq})
 		}
 	}
-	if err := readAnswers(ctx, snapshot, asked); err != nil {
+	if err := readAnswers(snapshot, asked); err != nil {
 		return nil, err
 	}
-	return page, readOutcomes(ctx, snapshot, ran)
+	return page, readOutcomes(snapshot, ran)
 }
 
 // readAnswers takes calls by the id of their approval. It reads each answer
 // from its record, which unlike the approval's row is in a chain.
-func readAnswers(ctx context.Context, snapshot *sql.Tx, asked map[int64][]*Call) error {
+func readAnswers(snapshot querier, asked map[int64][]*Call) error {
 	if len(asked) == 0 {
 		return nil
 	}
-	return eachRow(snapshot.QueryContext(ctx,
-		"SELECT covers, time, body FROM log INDEXED BY log_answers WHERE kind = 'change' AND covers "+oneOf(slices.Collect(maps.Keys(asked))),
-	))(func(rows scanner) error {
+	return snapshot.rows(
+		"SELECT covers, time, body FROM log INDEXED BY log_answers WHERE kind = 'change' AND covers " + oneOf(slices.Collect(maps.Keys(asked))),
+	)(func(rows scanner) error {
 		var r record
 		var c Change
 		if err := rows.Scan(&r.covers, &r.time, &r.body); err != nil {
@@ -65,14 +63,14 @@ type ranCall struct {
 }
 
 // readOutcomes takes calls by the id of the outcome record that may cover them.
-func readOutcomes(ctx context.Context, snapshot *sql.Tx, ran map[int64][]ranCall) error {
+func readOutcomes(snapshot querier, ran map[int64][]ranCall) error {
 	if len(ran) == 0 {
 		return nil
 	}
 	var run outcomeRun
-	return eachRow(snapshot.QueryContext(ctx,
-		"SELECT id, covers, body FROM log WHERE id "+oneOf(slices.Sorted(maps.Keys(ran))),
-	))(func(rows scanner) error {
+	return snapshot.rows(
+		"SELECT id, covers, body FROM log WHERE id " + oneOf(slices.Sorted(maps.Keys(ran))),
+	)(func(rows scanner) error {
 		if err := run.scan(rows); err != nil {
 			return err
 		}

@@ -3,9 +3,10 @@ package store
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/internal/risk"
@@ -13,6 +14,9 @@ import (
 
 // MaxPins is the most tools of one server that are pinned. Others have no definition.
 const MaxPins = 50_000
+
+// MaxPinnedName is the most bytes of a pinned tool's name: PostgreSQL bounds a key.
+const MaxPinnedName = 2000
 
 // A Sighting is a tool's definition, in canonical JSON, and its category.
 type Sighting struct {
@@ -53,11 +57,11 @@ func readPins(each querier, server string) (*Pins, error) {
 
 // Pins returns a server's pins, or known itself if they have not changed since.
 func (s *Store) Pins(ctx context.Context, server string, known *Pins) (pins *Pins, err error) {
-	err = s.read(ctx, func(snapshot *sql.Tx) error {
+	err = s.read(ctx, func(snapshot querier) error {
 		var revision int64
-		err := snapshot.QueryRowContext(ctx, "SELECT coalesce(max(revision), 0) FROM listings WHERE server = ?", server).Scan(&revision)
+		err := snapshot.row("SELECT coalesce(max(revision), 0) FROM listings WHERE server = ?", server).Scan(&revision)
 		if pins = known; err == nil && (known == nil || known.Revision != revision) {
-			pins, err = readPins(querierOf(ctx, snapshot), server)
+			pins, err = readPins(snapshot, server)
 		}
 		return err
 	})
@@ -65,29 +69,26 @@ func (s *Store) Pins(ctx context.Context, server string, known *Pins) (pins *Pin
 }
 
 const touchListing = `INSERT INTO listings VALUES (?1, ?2, ?3)
-	ON CONFLICT (server) DO UPDATE SET complete = max(complete, ?2), revision = max(revision + 1, ?3)`
+	ON CONFLICT (server) DO UPDATE SET complete = listings.complete | ?2,
+	revision = CASE WHEN listings.revision < ?3 THEN ?3 ELSE listings.revision + 1 END`
 
 // Sight takes a page of a server's tools: it pins the new ones, and notes how
 // the others differ from their pins. last says that the page ends a listing.
 func (s *Store) Sight(server string, tools map[string]Sighting, last bool) error {
 	return s.write(func(t *tx) error {
 		var complete, count int64
-		err := t.row("SELECT coalesce(max(complete), 0), (SELECT count(*) FROM pins WHERE server = ?1) FROM listings WHERE server = ?1", server).Scan(&complete, &count)
+		known, err := t.askPins(server, slices.Collect(maps.Keys(tools)))
+		err = cmp.Or(err, t.row("SELECT coalesce(max(complete), 0), (SELECT count(*) FROM pins WHERE server = ?1) FROM listings WHERE server = ?1", server).Scan(&complete, &count))
 		news := map[string][]string{}
 		for tool, seen := range tools {
-			var pinned, offered string
-			if err == nil {
-				err = t.row("SELECT definition, offered FROM pins WHERE server = ? AND tool = ?", server, tool).Scan(&pinned, &offered)
-			}
-			switch {
-			case errors.Is(err, sql.ErrNoRows) && count >= MaxPins:
-				err = nil
-			case errors.Is(err, sql.ErrNoRows):
+			switch pinned, offered := known[tool].pinned, known[tool].offered; {
+			case err != nil, pinned == "" && count >= MaxPins:
+			case pinned == "":
 				err = t.run("INSERT INTO pins VALUES (?, ?, ?, ?, ?, '', '')", server, tool, seen.Definition, string(seen.Category), complete)
 				if count++; complete != 0 {
 					news["tools.added"] = append(news["tools.added"], tool)
 				}
-			case err == nil && seen.Definition != cmp.Or(offered, pinned):
+			case seen.Definition != cmp.Or(offered, pinned):
 				if seen.Definition == pinned {
 					seen = Sighting{}
 				} else if offered == "" {
@@ -103,6 +104,22 @@ func (s *Store) Sight(server string, tools map[string]Sighting, last bool) error
 	})
 }
 
+type definitions struct{ pinned, offered string }
+
+// askPins fills its result by the next settle.
+func (t *tx) askPins(server string, tools []string) (known map[string]definitions, err error) {
+	known = map[string]definitions{}
+	for i := 0; i < len(tools) && err == nil; i++ {
+		err = t.ask(func(row scanner) error {
+			var d definitions
+			err := row.Scan(&d.pinned, &d.offered)
+			known[tools[i]] = d
+			return err
+		}, "SELECT definition, offered FROM pins WHERE server = ? AND tool = ?", server, tools[i])
+	}
+	return known, err
+}
+
 func nameSome(names []string) string { return fmt.Sprintf("%.1000s", strings.Join(names, ", ")) }
 
 // ErrPinsMoved says that a server has listed something else since its changes were shown.
@@ -112,13 +129,17 @@ var ErrPinsMoved = errors.New("the server has changed its tools again meanwhile,
 func (e *Edit) Accept(server string, shown []*Pin) error {
 	var names []string
 	for _, p := range shown {
-		taken := cmp.Or(p.Offered, p.Sighting)
-		changed, err := e.tx.change(`UPDATE pins SET definition = ?, category = ?, late = 0, offered = '', offered_category = ''
-			WHERE server = ? AND tool = ? AND definition = ? AND offered = ?`, taken.Definition, string(taken.Category), server, p.Tool, p.Definition, p.Offered.Definition)
-		if e.err = cmp.Or(e.err, err); err == nil && changed == 0 {
+		names = append(names, p.Tool)
+	}
+	known, err := e.tx.askPins(server, names)
+	e.err = cmp.Or(e.err, err, e.tx.settle())
+	for _, p := range shown {
+		if e.err == nil && known[p.Tool] != (definitions{p.Definition, p.Offered.Definition}) {
 			return ErrPinsMoved
 		}
-		names = append(names, p.Tool)
+		taken := cmp.Or(p.Offered, p.Sighting)
+		e.run("UPDATE pins SET definition = ?, category = ?, late = 0, offered = '', offered_category = '' WHERE server = ? AND tool = ?",
+			taken.Definition, string(taken.Category), server, p.Tool)
 	}
 	e.run(touchListing, server, false, e.Now.UnixNano())
 	e.Log("server.accept", server, nameSome(names))

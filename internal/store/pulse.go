@@ -21,7 +21,7 @@ func (s *Store) Pulse(ctx context.Context) (p Pulse, err error) {
 		(SELECT coalesce(max(created), 0) FROM approvals WHERE state = 'pending' AND expires > ?1),
 		(`+revisionQuery+`),
 		(SELECT coalesce(max(revision), 0) FROM listings),
-		(SELECT count(*) + coalesce(sum(length(problem)), 0) FROM checks)`, s.options.Now().UnixNano())
+		(SELECT count(*) + coalesce(sum(length(problem)), 0) FROM checks)`, s.Now().UnixNano())
 	if err != nil {
 		return p, err
 	}

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"database/sql/driver"
 	"errors"
 	"maps"
 	"slices"
@@ -100,24 +99,6 @@ const (
 	KeysSetting     = "oidc_keys"
 )
 
-// A querier calls visit for each row of a query.
-type querier func(visit func(scanner) error, query string, args ...driver.Value) error
-
-func querierOf(ctx context.Context, snapshot *sql.Tx) querier {
-	return func(visit func(scanner) error, query string, args ...driver.Value) error {
-		values := make([]any, len(args))
-		for i, arg := range args {
-			values[i] = arg
-		}
-		return eachRow(snapshot.QueryContext(ctx, query, values...))(visit)
-	}
-}
-
-// query calls visit for each row of one query.
-func (s *Store) query(ctx context.Context, visit func(scanner) error, query string, args ...driver.Value) error {
-	return s.read(ctx, func(snapshot *sql.Tx) error { return querierOf(ctx, snapshot)(visit, query, args...) })
-}
-
 const gatewaySetting = "gateway_url"
 
 // SetGatewayURL remembers where the gateway is reached.
@@ -132,18 +113,15 @@ func (s *Store) GatewayURL(ctx context.Context) (url string, err error) {
 	return url, err
 }
 
-const revisionQuery = "SELECT coalesce(max(CAST(value AS INTEGER)), 0) FROM settings WHERE name = 'revision'"
+const revisionQuery = "SELECT coalesce(max(CAST(value AS BIGINT)), 0) FROM settings WHERE name = 'revision'"
 
 // Revision returns the registry's revision, at little cost.
-func (s *Store) Revision(ctx context.Context) (revision int64, err error) {
-	err = s.read(ctx, func(snapshot *sql.Tx) error { return snapshot.QueryRowContext(ctx, revisionQuery).Scan(&revision) })
-	return revision, err
-}
+func (s *Store) Revision(ctx context.Context) (int64, error) { return s.number(ctx, revisionQuery) }
 
 // Registry returns the present registry.
 func (s *Store) Registry(ctx context.Context) (r *Registry, err error) {
-	err = s.read(ctx, func(snapshot *sql.Tx) error {
-		r, err = readRegistry(querierOf(ctx, snapshot))
+	err = s.read(ctx, func(snapshot querier) error {
+		r, err = readRegistry(snapshot)
 		return err
 	})
 	return r, err
@@ -161,7 +139,8 @@ func readRegistry(each querier) (*Registry, error) {
 		{revisionQuery, func(row scanner) error { return row.Scan(&r.Revision) }},
 		{"SELECT name, value FROM settings", r.readSetting},
 		{"SELECT name, target, shared, updated, per_caller, token_name FROM servers", r.readServer},
-		{"SELECT name, max(version), author, time, note FROM policies WHERE name NOT LIKE '" + FilePrefix + "%' GROUP BY name", r.readPolicy},
+		{`SELECT name, version, author, time, note FROM policies WHERE name NOT LIKE '` + FilePrefix + `%'
+			AND version = (SELECT max(version) FROM policies later WHERE later.name = policies.name)`, r.readPolicy},
 		{"SELECT name, token_hash, state, created, expires, shadow, subject, issued FROM grants", r.readGrant},
 		{"SELECT grant_name, server, policy FROM grant_servers", r.readAccess},
 		{"SELECT name, settings, updated FROM webhooks", r.readWebhook},
@@ -233,8 +212,8 @@ func (r *Registry) readAccess(row scanner) error {
 
 // PolicyHistory returns the versions of a policy, oldest first.
 func (s *Store) PolicyHistory(ctx context.Context, name string) (versions []PolicyVersion, err error) {
-	err = s.read(ctx, func(snapshot *sql.Tx) error {
-		return querierOf(ctx, snapshot)(func(row scanner) error {
+	err = s.read(ctx, func(snapshot querier) error {
+		return snapshot(func(row scanner) error {
 			v, err := scanPolicy(row)
 			versions = append(versions, v)
 			return err
@@ -245,8 +224,8 @@ func (s *Store) PolicyHistory(ctx context.Context, name string) (versions []Poli
 
 // PolicyText returns a version of a policy as it was saved, or nil if there is none.
 func (s *Store) PolicyText(ctx context.Context, name string, version int64) (text []byte, err error) {
-	err = s.read(ctx, func(snapshot *sql.Tx) error {
-		err := snapshot.QueryRowContext(ctx, "SELECT text FROM policies WHERE name = ? AND version = ?", name, version).Scan(&text)
+	err = s.read(ctx, func(snapshot querier) error {
+		err := snapshot.row("SELECT text FROM policies WHERE name = ? AND version = ?", name, version).Scan(&text)
 		if errors.Is(err, sql.ErrNoRows) {
 			return nil
 		}
@@ -257,8 +236,8 @@ func (s *Store) PolicyText(ctx context.Context, name string, version int64) (tex
 
 // HasServer reports whether a server is registered under name.
 func (s *Store) HasServer(ctx context.Context, name string) (has bool, err error) {
-	err = s.read(ctx, func(snapshot *sql.Tx) error {
-		return snapshot.QueryRowContext(ctx, "SELECT count(*) > 0 FROM servers WHERE name = ?", name).Scan(&has)
+	err = s.read(ctx, func(snapshot querier) error {
+		return snapshot.row("SELECT count(*) > 0 FROM servers WHERE name = ?", name).Scan(&has)
 	})
 	return has, err
 }

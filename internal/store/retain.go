@@ -25,8 +25,8 @@ type pruning struct {
 }
 
 const (
-	lastPruning      = "SELECT body FROM log INDEXED BY log_other_kinds WHERE kind != 'call' AND kind = 'pruning' ORDER BY id DESC LIMIT 1"
-	retentionSetting = "SELECT CAST(value AS INTEGER) FROM settings WHERE name = 'retention'"
+	lastPruning      = "SELECT body FROM log INDEXED BY log_other_kinds WHERE kind != 'call' AND kind = 'pruning' ORDER BY id + 0 DESC LIMIT 1" // or PostgreSQL would walk the log by its ids
+	retentionSetting = "SELECT CAST(value AS BIGINT) FROM settings WHERE name = 'retention'"
 	pruneBatch       = 2000 // records in one transaction, which calls wait for
 )
 
@@ -53,8 +53,8 @@ func scanRetention(row scanner) (time.Duration, error) {
 
 // Retention returns how long records are kept.
 func (s *Store) Retention(ctx context.Context) (keep time.Duration, err error) {
-	err = s.read(ctx, func(snapshot *sql.Tx) error {
-		keep, err = scanRetention(snapshot.QueryRowContext(ctx, retentionSetting))
+	err = s.read(ctx, func(snapshot querier) error {
+		keep, err = scanRetention(snapshot.row(retentionSetting))
 		return err
 	})
 	return keep, err
@@ -62,9 +62,9 @@ func (s *Store) Retention(ctx context.Context) (keep time.Duration, err error) {
 
 // CallsOlderThan counts the calls that a retention of keep would remove.
 func (s *Store) CallsOlderThan(ctx context.Context, keep time.Duration) (n int64, err error) {
-	err = s.read(ctx, func(snapshot *sql.Tx) error {
-		cutoff := s.options.Now().Add(-keep).UnixNano()
-		return snapshot.QueryRowContext(ctx, "SELECT count(*) FROM log WHERE kind = 'call' AND time < ?", cutoff).Scan(&n)
+	err = s.read(ctx, func(snapshot querier) error {
+		cutoff := s.Now().Add(-keep).UnixNano()
+		return snapshot.row("SELECT count(*) FROM log WHERE kind = 'call' AND time < ?", cutoff).Scan(&n)
 	})
 	return n, err
 }
@@ -154,8 +154,8 @@ func (t *tx) prune(result *pruneResult) error {
 		// Removing a forged record would remove the evidence with it.
 		head := r.after(bases[r.chain].Hash)
 		if r.seq != bases[r.chain].Seq+1 || string(head.Hash[:]) != string(r.hash) {
-			return &Error{Path: t.path, Cause: fmt.Sprintf("record %d fails verification, so retention stops at it", r.id),
-				WayOut: "see `sluice log verify`; to start a new log, move the folder aside"}
+			return &Error{Place: "the log", Cause: fmt.Sprintf("record %d fails verification, so retention stops at it", r.id),
+				WayOut: "see `sluice log verify`; to start a new log, use another folder or database"}
 		}
 		if last, bases[r.chain], removed = r.id, head, removed+1; r.kind == kindCall {
 			result.calls++
@@ -208,9 +208,10 @@ func (t *tx) cut(last int64, before time.Time, bases map[int64]Head) error {
 
 func (t *tx) sweep() error {
 	clear(t.counts)
-	if err := t.run("DELETE FROM counters WHERE expires <= ?", t.now.UnixNano()); err != nil {
-		return err
+	for _, table := range []string{"counters", "tasks", "marks", "rounds", "sessions", "signals"} {
+		if err := t.run("DELETE FROM "+table+" WHERE expires <= ?", t.now.UnixNano()); err != nil {
+			return err
+		}
 	}
-	return errors.Join(t.run("DELETE FROM tasks WHERE expires <= ?", t.now.UnixNano()),
-		t.run("DELETE FROM marks WHERE expires <= ?", t.now.UnixNano()), t.sweepApprovals())
+	return t.sweepApprovals()
 }

@@ -1,4 +1,5 @@
-// Package store keeps counts, approvals and the log in SQLite, shared by every local process.
+// Package store keeps counts, approvals and the log: in SQLite, shared by every local
+// process, or in PostgreSQL, shared by every node. The counts alone may be in Redis.
 //
 // [Store.Admit] is its heart: it takes a call's quotas and records the call in
 // one transaction, before the call may run.
@@ -7,25 +8,23 @@ package store
 import (
 	"cmp"
 	"context"
-	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"log/slog"
-	"net/url"
-	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"time"
-
-	_ "modernc.org/sqlite" // the driver
 )
 
 // Options tune a Store. The zero value works.
 type Options struct {
+	Postgres string // its URL; empty for the state folder
+	Redis    RedisOptions
+
 	LockTimeout      time.Duration    // how long a write waits for other processes
 	StoppedPerMinute int              // stopped calls of one grant that get a record of their own
 	MaxPending       int              // calls of one grant that may wait for approval
-	Now              func() time.Time // the clock
+	Now              func() time.Time // in place of the database's clock
 	Logger           *slog.Logger     // hears of writes that fail with nobody waiting
 }
 
@@ -38,10 +37,11 @@ const (
 
 // A Store is safe for concurrent use.
 type Store struct {
-	options Options
-	path    string
-	db      *sql.DB // for reading; the writer has a connection of its own
-	lobby   lobby
+	options    Options
+	dir, place string
+	engine     engine
+	redis      *redisCounters // nil where the engine has the counts
+	lobby      lobby
 
 	writing   sync.Mutex // guards these three
 	lastGroup int        // callers that the last commit served, or kept waiting
@@ -55,41 +55,29 @@ type Store struct {
 	closed  bool
 }
 
-const fileName = "sluice.db"
-
-// Open opens the store in the state folder dir. It makes both if need be, and migrates the store.
-func Open(dir string, options Options) (*Store, error) {
+// Open opens the store in the state folder dir, or in PostgreSQL. It makes the store if need be, and migrates it.
+func Open(dir string, options Options) (_ *Store, err error) {
 	options.LockTimeout = cmp.Or(options.LockTimeout, DefaultLockTimeout)
 	options.StoppedPerMinute = cmp.Or(options.StoppedPerMinute, DefaultStoppedPerMinute)
 	options.MaxPending = cmp.Or(options.MaxPending, DefaultMaxPending)
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
-	if options.Now == nil {
-		options.Now = time.Now
+	s := &Store{options: options, stopped: tallies{}}
+	if options.Redis.URL != "" {
+		if s.redis, err = openRedis(options); err != nil {
+			return nil, err
+		}
 	}
-	dir, err := filepath.Abs(dir)
+	if options.Postgres != "" {
+		s.engine, s.place, err = openPostgres(options.Postgres, options.LockTimeout)
+	} else if s.dir, err = filepath.Abs(dir); err == nil {
+		s.place = s.dir
+		s.engine, err = openSQLite(s.dir, options.LockTimeout)
+	}
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, s.redis.close())
 	}
-	s := &Store{options: options, path: filepath.Join(dir, fileName), stopped: tallies{}}
-	if err := prepareFolder(dir); err != nil {
-		return nil, err
-	}
-	if s.db, err = sql.Open("sqlite", dsn(s.path)); err != nil {
-		return nil, s.explain(err)
-	}
-	s.db.SetMaxOpenConns(8) // strangers can cause reads
-	if s.writer, err = openWriter(s.db, s.path, options); err != nil {
-		return nil, errors.Join(s.explain(err), s.db.Close())
-	}
+	s.writer = &writer{connection: s.engine, options: options, wait: options.LockTimeout, head: newChain(), answered: map[string]time.Time{}}
 	return s, nil
-}
-
-func dsn(path string) string {
-	path = filepath.ToSlash(path)
-	if !strings.HasPrefix(path, "/") {
-		path = "/" + path // a drive letter
-	}
-	return (&url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=busy_timeout(5000)"}).String()
 }
 
 // Close writes the outcomes that are still waiting, and releases the store.
@@ -107,51 +95,45 @@ func (s *Store) Close() error {
 		return nil
 	}
 	err := s.writeBacklog(true)
-	return errors.Join(err, s.writer.close(), s.db.Close())
+	return errors.Join(err, s.engine.close(), s.redis.close())
+}
+
+// Dir returns the state folder's whole path, or "" for a store in PostgreSQL.
+func (s *Store) Dir() string { return s.dir }
+
+// Place says where the store is. It holds no password.
+func (s *Store) Place() string { return s.place }
+
+// Shared reports whether other machines may be using the store.
+func (s *Store) Shared() bool { return s.dir == "" }
+
+// Now returns the time by the database's clock.
+func (s *Store) Now() time.Time {
+	if s.options.Now != nil {
+		return s.options.Now()
+	}
+	return s.engine.now()
 }
 
 // write runs fn in a transaction.
 func (s *Store) write(fn func(*tx) error) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	return s.explain(s.writer.transact(fn))
+	return s.explain(s.writer.transact(nil, fn))
 }
 
 // read runs fn on one snapshot of the store.
-func (s *Store) read(ctx context.Context, fn func(*sql.Tx) error) error {
-	snapshot, err := s.db.BeginTx(ctx, &sql.TxOptions{ReadOnly: true})
-	if err != nil {
-		return s.explain(err)
-	}
-	defer snapshot.Rollback() //nolint:errcheck // nothing was written
-	if err = checkVersion(snapshot.QueryRowContext(ctx, "PRAGMA user_version")); err == nil {
-		err = fn(snapshot)
-	}
-	return s.explain(err)
+func (s *Store) read(ctx context.Context, fn func(snapshot querier) error) error {
+	return s.explain(s.engine.read(ctx, fn))
 }
 
-// eachRow calls visit for each row until it fails or returns errEnough.
-func eachRow(rows *sql.Rows, err error) func(visit func(scanner) error) error {
-	return func(visit func(scanner) error) error {
-		if err != nil {
-			return err
-		}
-		defer rows.Close()
-		for rows.Next() {
-			if err := visit(rows); errors.Is(err, errEnough) {
-				return nil
-			} else if err != nil {
-				return err
-			}
-		}
-		return rows.Err()
-	}
+// query calls visit for each row of one query, which must be quick.
+func (s *Store) query(ctx context.Context, visit func(scanner) error, query string, args ...driver.Value) error {
+	return s.explain(s.engine.query(ctx, visit, query, args...))
 }
 
-var errEnough = errors.New("enough rows")
-
-// sameFile reports whether path still names the file that was opened.
-func sameFile(path string, opened os.FileInfo) bool {
-	now, err := os.Stat(path)
-	return err == nil && os.SameFile(opened, now)
+// number returns the result of a quick query, or 0 if it has no row.
+func (s *Store) number(ctx context.Context, query string, args ...driver.Value) (n int64, err error) {
+	err = s.query(ctx, func(row scanner) error { return row.Scan(&n) }, query, args...)
+	return n, err
 }

@@ -23,10 +23,11 @@ func requireCause(t *testing.T, err error, cause string) {
 
 func TestManyOpenAtOnce(t *testing.T) {
 	dir, p := filepath.Join(t.TempDir(), "odd ?#% name"), load(t, tenAMinute)
+	options := placed(t, dir, Options{LockTimeout: time.Minute})
 	var guards sync.WaitGroup
 	for range 20 {
 		guards.Go(func() {
-			s, err := Open(dir, Options{LockTimeout: time.Minute})
+			s, err := Open(dir, options)
 			if err == nil {
 				err = errors.Join(s.Admit(ticket(p, local, "step", "{}")), s.Close())
 			}
@@ -115,7 +116,7 @@ func TestUnusableFoldersAreLeftAlone(t *testing.T) {
 
 	_, err = Open(filepath.Join(corrupt, fileName, "below"), Options{})
 	requireCause(t, err, "cannot be used")
-	requireCause(t, explain("dir", &fs.PathError{Err: syscall.EROFS}), "read-only")
+	requireCause(t, explainFile("dir", &fs.PathError{Err: syscall.EROFS}), "read-only")
 }
 
 func TestAnOlderStoreIsMigratedWhole(t *testing.T) {
@@ -125,7 +126,8 @@ func TestAnOlderStoreIsMigratedWhole(t *testing.T) {
 	must(0, s.Close())(t)
 	must(outsider(t, dir).Exec("DROP TABLE servers; DROP TABLE policies; DROP TABLE grants; DROP TABLE grant_servers;" +
 		"DROP TABLE approvals; DROP TABLE webhooks; DROP TABLE notices; DROP INDEX log_answers; DROP TABLE marks; DROP TABLE pins; DROP TABLE listings;" +
-		"DROP TABLE summarized; DROP TABLE blocks; DROP TABLE totals; DROP TABLE users; DROP TABLE sign_ins; DROP TABLE guards; DROP TABLE checks; DROP TABLE logins; PRAGMA user_version = 1"))(t)
+		"DROP TABLE summarized; DROP TABLE blocks; DROP TABLE totals; DROP TABLE users; DROP TABLE sign_ins; DROP TABLE guards; DROP TABLE checks; DROP TABLE logins;" +
+		"DROP TABLE rounds; DROP TABLE sessions; DROP TABLE signals; PRAGMA user_version = 1"))(t)
 	s = open(t, dir, Options{})
 	must(s.Registry(t.Context()))(t)
 	if got := admit(t, s, p, local, "step", 7); got != 3 || requireIntact(t, s).Calls != 14 {

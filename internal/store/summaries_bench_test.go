@@ -1,7 +1,6 @@
 package store
 
 import (
-	"database/sql"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -134,9 +133,9 @@ func BenchmarkSummarizeOneBlock(b *testing.B) {
 		b.StopTimer()
 		logTools(b, s, blockIDs, strconv.Itoa)
 		b.StartTimer()
-		batch := &summary{now: s.options.Now(), ledgers: map[bucketKey]ledger{}}
+		batch := &summary{now: s.Now(), ledgers: map[bucketKey]ledger{}}
 		end := must(s.tail(b.Context()))(b).until / blockIDs * blockIDs
-		must(0, s.read(b.Context(), func(snapshot *sql.Tx) error { return batch.read(b.Context(), snapshot, end) }))(b)
+		must(0, s.read(b.Context(), func(snapshot querier) error { return batch.read(snapshot, end) }))(b)
 		start := time.Now()
 		must(0, s.write(batch.save))(b)
 		locked += time.Since(start)

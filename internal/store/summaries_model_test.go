@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"database/sql"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -20,7 +19,6 @@ import (
 // A logModel is two handles on one store, and a plain list of what they were told.
 type logModel struct {
 	stores [2]*Store
-	db     *sql.DB
 	clock  *clock
 	peak   time.Time // the latest that the clock has shown
 	calls  []*modelCall
@@ -43,7 +41,6 @@ func TestSummariesAgreeWithAModel(t *testing.T) {
 			demand(t, err)
 			defer m.stores[i].Close()
 		}
-		m.db = m.stores[0].db
 		steps := []func(*rapid.T, *Store){m.admit, m.admit, m.admit, m.jump, m.jump, m.summarize, m.summarize, m.prune}
 		for range 3 {
 			for range 4 {
@@ -75,7 +72,7 @@ func (m *logModel) admit(t *rapid.T, s *Store) {
 	}
 	demand(t, s.Admit(tickets...))
 	var last int64
-	demand(t, m.db.QueryRow("SELECT max(id) FROM log").Scan(&last))
+	demand(t, s.read(t.Context(), func(snapshot querier) error { return snapshot.row("SELECT max(id) FROM log").Scan(&last) }))
 	var endings []ending
 	for i, ticket := range tickets {
 		c := ticket.Call
@@ -108,7 +105,7 @@ func (m *logModel) prune(t *rapid.T, s *Store) {
 	_, err := s.Prune(t.Context())
 	demand(t, err)
 	var first int64
-	demand(t, m.db.QueryRow("SELECT min(id) FROM log").Scan(&first))
+	demand(t, s.read(t.Context(), func(snapshot querier) error { return snapshot.row("SELECT min(id) FROM log").Scan(&first) }))
 	for _, c := range m.calls {
 		if cutoff := m.clock.Now().Add(-keep); c.ID < first && !c.removed || cutoff.After(c.cutoff) {
 			c.removed, c.cutoff = c.ID < first, cutoff

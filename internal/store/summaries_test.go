@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"database/sql"
 	"strconv"
 	"strings"
 	"testing"
@@ -33,10 +32,9 @@ func requireCounted(t *testing.T, s *Store, want int64) {
 	}
 }
 
-func countIn(t *testing.T, s *Store, query string) (n int64) {
+func countIn(t *testing.T, s *Store, query string) int64 {
 	t.Helper()
-	must(0, s.db.QueryRow(query).Scan(&n))(t)
-	return n
+	return must(s.number(t.Context(), query))(t)
 }
 
 func TestAStaleSummaryIsNotSaved(t *testing.T) {
@@ -57,7 +55,7 @@ func TestAStaleSummaryIsNotSaved(t *testing.T) {
 			s := open(t, dir, Options{Now: c.Now})
 			logTools(t, s, 600, strconv.Itoa)
 			b := &summary{now: c.Now(), ledgers: map[bucketKey]ledger{}}
-			must(0, s.read(t.Context(), func(snapshot *sql.Tx) error { return b.read(t.Context(), snapshot, blockIDs) }))(t)
+			must(0, s.read(t.Context(), func(snapshot querier) error { return b.read(snapshot, blockIDs) }))(t)
 			must(0, test.meanwhile(open(t, dir, Options{Now: c.Now}), c))(t)
 			must(0, s.write(b.save))(t)
 			requireCounted(t, s, test.want)

@@ -36,8 +36,8 @@ func scanTail(row scanner) (tail idRange, err error) {
 }
 
 func (s *Store) tail(ctx context.Context) (tail idRange, err error) {
-	err = s.read(ctx, func(snapshot *sql.Tx) error {
-		tail, err = scanTail(snapshot.QueryRowContext(ctx, tailQuery))
+	err = s.read(ctx, func(snapshot querier) error {
+		tail, err = scanTail(snapshot.row(tailQuery))
 		return err
 	})
 	return tail, err
@@ -65,8 +65,8 @@ func (s *Store) summarize(ctx context.Context, tolerated int64) (needed bool, er
 		return false, err
 	}
 	for {
-		b := &summary{now: s.options.Now(), ledgers: map[bucketKey]ledger{}}
-		if err := s.read(ctx, func(snapshot *sql.Tx) error { return b.read(ctx, snapshot, end) }); err != nil || b.ids.empty() {
+		b := &summary{now: s.Now(), ledgers: map[bucketKey]ledger{}}
+		if err := s.read(ctx, func(snapshot querier) error { return b.read(snapshot, end) }); err != nil || b.ids.empty() {
 			return true, err
 		}
 		if err := s.write(b.save); err != nil {
@@ -97,17 +97,17 @@ type totalsPart struct {
 	entries []byte
 }
 
-func (b *summary) read(ctx context.Context, snapshot *sql.Tx, end int64) error {
-	err := snapshot.QueryRowContext(ctx, "SELECT next_id, coalesce((SELECT min(id) FROM log WHERE id >= next_id), ?) FROM summarized", end).
+func (b *summary) read(snapshot querier, end int64) error {
+	err := snapshot.row("SELECT next_id, coalesce((SELECT min(id) FROM log WHERE id >= next_id), ?) FROM summarized", end).
 		Scan(&b.mark, &b.ids.from)
 	if b.ids.until = min(end, b.ids.from-b.ids.from%blockIDs+summaryBatch); err != nil || b.ids.empty() {
 		return err
 	}
-	if err := b.readCalls(ctx, snapshot); err != nil {
+	if err := b.readCalls(snapshot); err != nil {
 		return err
 	}
 	for key, sums := range b.ledgers {
-		part, err := lastPartWith(ctx, snapshot, key, sums)
+		part, err := lastPartWith(snapshot, key, sums)
 		if err != nil {
 			return err
 		}
@@ -116,15 +116,15 @@ func (b *summary) read(ctx context.Context, snapshot *sql.Tx, end int64) error {
 	return nil
 }
 
-func (b *summary) readCalls(ctx context.Context, snapshot *sql.Tx) error {
+func (b *summary) readCalls(snapshot querier) error {
 	var call countedCall
 	var cursors [len(grains)]bucketCursor
 	for i, grain := range grains {
 		cursors[i] = bucketCursor{step: int64(grain.Step()), oldest: keptFrom(grain, b.now), start: -1}
 	}
-	return eachRow(snapshot.QueryContext(ctx,
-		"SELECT "+countedColumns+" FROM log WHERE "+b.ids.condition()+" AND kind = 'call' ORDER BY id",
-	))(func(rows scanner) error {
+	return snapshot.rows(
+		"SELECT " + countedColumns + " FROM log WHERE " + b.ids.condition() + " AND kind = 'call' ORDER BY id",
+	)(func(rows scanner) error {
 		if err := call.scan(rows); err != nil {
 			return err
 		}
@@ -174,9 +174,9 @@ func (b *summary) count(c *bucketCursor, call *countedCall) {
 }
 
 // lastPartWith returns the bucket's last part once sums are in it.
-func lastPartWith(ctx context.Context, snapshot *sql.Tx, key bucketKey, sums ledger) (totalsPart, error) {
+func lastPartWith(snapshot querier, key bucketKey, sums ledger) (totalsPart, error) {
 	part := totalsPart{bucketKey: key}
-	err := snapshot.QueryRowContext(ctx, "SELECT part, entries FROM totals WHERE step = ? AND dimension = ? AND start = ? ORDER BY part DESC LIMIT 1",
+	err := snapshot.row("SELECT part, entries FROM totals WHERE step = ? AND dimension = ? AND start = ? ORDER BY part DESC LIMIT 1",
 		key.step, string(key.by), key.start).Scan(&part.number, &part.entries)
 	switch {
 	case errors.Is(err, sql.ErrNoRows):

@@ -46,7 +46,7 @@ func (s *Store) tally(t *tx, call *Call) bool {
 // closeTallies hands the counts of the minutes that are over, or of all, to the
 // backlog, and reports whether any is left for later.
 func (s *Store) closeTallies(all bool) (more bool) {
-	now := s.options.Now()
+	now := s.Now()
 	for grant, t := range s.stopped {
 		if all || !now.Before(t.ends) {
 			s.closeTally(grant, t)

@@ -2,7 +2,8 @@ package store
 
 import (
 	"context"
-	"database/sql"
+	"crypto/sha256"
+	"fmt"
 	"time"
 )
 
@@ -19,17 +20,17 @@ const (
 // AddTask notes that the caller's grant started a task, which the server keeps for at most ttl.
 func (s *Store) AddTask(caller Caller, id string, ttl time.Duration) error {
 	return s.write(func(t *tx) error {
-		return t.run("INSERT OR REPLACE INTO tasks (server, id, grant_name, expires) VALUES (?, ?, ?, ?)",
-			caller.Server, id, caller.Grant, t.now.Add(ttl).UnixNano())
+		return t.run("INSERT INTO tasks (server, id, grant_name, expires) VALUES (?1, ?2, ?3, ?4) ON CONFLICT (server, id, grant_name) DO UPDATE SET expires = ?4",
+			caller.Server, taskKey(id), caller.Grant, t.now.Add(ttl).UnixNano())
 	})
 }
 
 // TaskOwner says whose a task is.
-func (s *Store) TaskOwner(ctx context.Context, caller Caller, id string) (owner Ownership, err error) {
-	err = s.read(ctx, func(snapshot *sql.Tx) error {
-		return snapshot.QueryRowContext(ctx,
-			"SELECT coalesce(max(iif(grant_name = ?, ?, ?)), ?) FROM tasks WHERE server = ? AND id = ? AND expires > ?",
-			caller.Grant, OwnTask, OthersTask, NobodysTask, caller.Server, id, s.options.Now().UnixNano()).Scan(&owner)
-	})
-	return owner, err
+func (s *Store) TaskOwner(ctx context.Context, caller Caller, id string) (Ownership, error) {
+	owner, err := s.number(ctx, "SELECT coalesce(max(CASE grant_name WHEN ? THEN ? ELSE ? END), ?) FROM tasks WHERE server = ? AND id = ? AND expires > ?",
+		caller.Grant, int64(OwnTask), int64(OthersTask), int64(NobodysTask), caller.Server, taskKey(id), s.Now().UnixNano())
+	return Ownership(owner), err
 }
+
+// taskKey bounds an id, as PostgreSQL does a key.
+func taskKey(id string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(id))) }

@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"fmt"
 	"slices"
 	"strings"
@@ -60,7 +59,7 @@ type Total struct {
 
 // Timeline returns every bucket of the period, empty ones too, oldest first.
 func (s *Store) Timeline(ctx context.Context, p Period, of Slice) ([]Bucket, error) {
-	w, err := p.at(s.options.Now())
+	w, err := p.at(s.Now())
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +94,7 @@ func (s *Store) Timeline(ctx context.Context, p Period, of Slice) ([]Bucket, err
 // Top returns the period's totals, busiest first and then by server and name.
 // A server narrows tools and rules to its own. A limit of 0 means all.
 func (s *Store) Top(ctx context.Context, p Period, by Dimension, server string, limit int) ([]Total, error) {
-	w, err := p.at(s.options.Now())
+	w, err := p.at(s.Now())
 	if err != nil {
 		return nil, err
 	}
@@ -128,12 +127,12 @@ func (s *Store) Top(ctx context.Context, p Period, by Dimension, server string, 
 // its bucket: the stored totals, and then the calls that those do not hold yet.
 func (s *Store) eachCount(ctx context.Context, w window, by Dimension, visit func(at int64, key ledgerKey, v Verdicts)) error {
 	s.shortenTail(ctx)
-	return s.read(ctx, func(snapshot *sql.Tx) error {
+	return s.read(ctx, func(snapshot querier) error {
 		var start int64
-		var entries sql.RawBytes
-		err := eachRow(snapshot.QueryContext(ctx,
+		var entries []byte
+		err := snapshot.rows(
 			"SELECT start, entries FROM totals WHERE step = ? AND dimension = ? AND start >= ? AND start < ?", w.step, string(by), w.from, w.until,
-		))(func(rows scanner) error {
+		)(func(rows scanner) error {
 			if err := rows.Scan(&start, &entries); err != nil {
 				return err
 			}
@@ -143,9 +142,9 @@ func (s *Store) eachCount(ctx context.Context, w window, by Dimension, visit fun
 			return err
 		}
 		var call countedCall
-		return eachRow(snapshot.QueryContext(ctx, "SELECT "+countedColumns+` FROM log
+		return snapshot.rows("SELECT "+countedColumns+` FROM log
 			WHERE id >= (SELECT next_id FROM summarized) AND kind = 'call' AND time >= ? AND time < ?`, w.from, w.until,
-		))(func(rows scanner) error {
+		)(func(rows scanner) error {
 			if err := call.scan(rows); err != nil {
 				return err
 			}

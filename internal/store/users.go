@@ -93,7 +93,7 @@ const signInByHash = "SELECT name, role, subject FROM sign_ins WHERE hash = ? AN
 
 // SignedIn returns the operator whom a secret stands for now, or nil.
 func (s *Store) SignedIn(ctx context.Context, kind SignInKind, secret Hash) (*Operator, error) {
-	return s.operator(ctx, signInByHash, secret[:], string(kind), s.options.Now().UnixNano())
+	return s.operator(ctx, signInByHash, secret[:], string(kind), s.Now().UnixNano())
 }
 
 // AddSignIn has a secret stand for an operator, for a time.

@@ -3,10 +3,10 @@ package store
 import (
 	"bytes"
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 )
@@ -24,17 +24,17 @@ const CheckpointVersion = 1
 
 // Checkpoint returns the present heads.
 func (s *Store) Checkpoint(ctx context.Context) (Checkpoint, error) {
-	c := Checkpoint{Version: CheckpointVersion, Time: s.options.Now().UTC()}
-	err := s.read(ctx, func(snapshot *sql.Tx) (err error) {
-		c.Heads, err = readHeads(ctx, snapshot)
+	c := Checkpoint{Version: CheckpointVersion, Time: s.Now().UTC()}
+	err := s.read(ctx, func(snapshot querier) (err error) {
+		c.Heads, err = readHeads(snapshot)
 		return err
 	})
 	return c, err
 }
 
-func readHeads(ctx context.Context, snapshot *sql.Tx) ([]Head, error) {
+func readHeads(snapshot querier) ([]Head, error) {
 	var heads []Head
-	err := eachRow(snapshot.QueryContext(ctx, "SELECT chain, seq, time, hash FROM heads ORDER BY chain"))(func(rows scanner) error {
+	err := snapshot.rows("SELECT chain, seq, time, hash FROM heads ORDER BY chain")(func(rows scanner) error {
 		head, err := scanHead(rows)
 		heads = append(heads, head)
 		return err
@@ -64,8 +64,8 @@ func (s *Store) Verify(ctx context.Context, earlier []Head) (Verification, error
 	for _, head := range earlier {
 		v.awaited[place{head.Chain, head.Seq}] = head
 	}
-	err := s.read(ctx, func(snapshot *sql.Tx) error {
-		pruning, err := scanPruning(snapshot.QueryRowContext(ctx, lastPruning))
+	err := s.read(ctx, func(snapshot querier) error {
+		pruning, err := scanPruning(snapshot.row(lastPruning))
 		if err != nil && !errors.Is(err, errDamaged) { // that record's hash will tell
 			return err
 		}
@@ -74,25 +74,48 @@ func (s *Store) Verify(ctx context.Context, earlier []Head) (Verification, error
 			v.reach(base)
 		}
 		blocks := &blockChecker{snapshot: snapshot, problem: v.problem}
-		if err := blocks.start(ctx); err != nil {
+		if err := blocks.start(); err != nil {
 			return err
 		}
-		err = eachRow(snapshot.QueryContext(ctx, "SELECT id, "+recordColumns+" FROM log ORDER BY id"))(func(rows scanner) error {
-			var r record
-			if err := r.scan(rows); err != nil || !v.checkRecord(&r) || r.kind != kindCall {
-				return err
+		err = eachRecord(snapshot, func(r *record) error {
+			if !v.checkRecord(r) || r.kind != kindCall {
+				return nil
 			}
-			return blocks.check(ctx, &r)
+			return blocks.check(r)
 		})
 		if err != nil {
 			return err
 		}
-		heads, err := readHeads(ctx, snapshot)
+		heads, err := readHeads(snapshot)
 		v.checkHeads(heads)
 		v.checkAwaited(pruning)
 		return err
 	})
 	return v.Verification, err
+}
+
+// eachRecord visits the whole log a page at a time, so that visit may query too.
+func eachRecord(snapshot querier, visit func(*record) error) error {
+	const pageRecords = 2048
+	for from, page := int64(math.MinInt64), []record(nil); ; from = page[len(page)-1].id + 1 {
+		page = page[:0]
+		size := 0
+		err := snapshot.rows("SELECT id, "+recordColumns+" FROM log WHERE id >= ? ORDER BY id LIMIT ?", from, pageRecords)(func(row scanner) error {
+			page = append(page, record{})
+			if err := page[len(page)-1].scan(row); err != nil {
+				return err
+			} else if size += len(page[len(page)-1].body); size > 8*pageBytes {
+				return errEnough
+			}
+			return nil
+		})
+		for i := 0; i < len(page) && err == nil; i++ {
+			err = visit(&page[i])
+		}
+		if err != nil || len(page) == 0 || page[len(page)-1].id == math.MaxInt64 {
+			return err
+		}
+	}
 }
 
 type place struct {

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"context"
 	"database/sql"
 	"encoding/binary"
 	"errors"
@@ -10,7 +9,7 @@ import (
 // A blockChecker holds the blocks to the log. No chain seals them, and a call that
 // its block lacks is hidden from every filter. A word too many hides nothing.
 type blockChecker struct {
-	snapshot *sql.Tx
+	snapshot querier
 	problem  func(format string, args ...any)
 	mark     int64 // the blocks answer for the ids below it
 
@@ -20,9 +19,9 @@ type blockChecker struct {
 }
 
 // start checks what does not depend on the calls.
-func (c *blockChecker) start(ctx context.Context) error {
+func (c *blockChecker) start() error {
 	var marks, end, strays int64
-	err := c.snapshot.QueryRowContext(ctx, `SELECT count(*), coalesce(max(next_id), 0), (SELECT coalesce(max(id), 0) + 1 FROM log),
+	err := c.snapshot.row(`SELECT count(*), coalesce(max(next_id), 0), (SELECT coalesce(max(id), 0) + 1 FROM log),
 		(SELECT count(*) FROM blocks WHERE first_id % ? != 0 OR length(words) % ? != 0) FROM summarized`, blockIDs, wordBytes).Scan(&marks, &c.mark, &end, &strays)
 	if err == nil && (marks != 1 || c.mark > end) {
 		c.problem("the note of how far the log is summarized was changed, so filters may miss calls")
@@ -34,12 +33,12 @@ func (c *blockChecker) start(ctx context.Context) error {
 }
 
 // check takes the calls in the order of their ids.
-func (c *blockChecker) check(ctx context.Context, r *record) error {
+func (c *blockChecker) check(r *record) error {
 	if r.id >= c.mark {
 		return nil
 	}
 	if first := r.id - r.id%blockIDs; c.has == nil || first != c.block.first {
-		if err := c.read(ctx, first); err != nil {
+		if err := c.read(first); err != nil {
 			return err
 		}
 	}
@@ -50,9 +49,9 @@ func (c *blockChecker) check(ctx context.Context, r *record) error {
 	return nil
 }
 
-func (c *blockChecker) read(ctx context.Context, first int64) error {
+func (c *blockChecker) read(first int64) error {
 	c.block, c.has, c.faulted = block{first: first}, make(map[word]bool, blockIDs), false
-	err := c.snapshot.QueryRowContext(ctx, "SELECT earliest, latest, words FROM blocks WHERE first_id = ?", first).Scan(&c.block.earliest, &c.block.latest, &c.block.words)
+	err := c.snapshot.row("SELECT earliest, latest, words FROM blocks WHERE first_id = ?", first).Scan(&c.block.earliest, &c.block.latest, &c.block.words)
 	for words := c.block.words; len(words) >= wordBytes; words = words[wordBytes:] {
 		c.has[word(binary.LittleEndian.Uint64(words))] = true
 	}

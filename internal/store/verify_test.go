@@ -37,7 +37,7 @@ func TestVerifyFindsTampering(t *testing.T) {
 		"DELETE FROM heads":                                        "head of chain",
 		"UPDATE heads SET time = 1":                                "does not match the chain's head",
 		"UPDATE log SET id = 99 WHERE id = 3":                      "out of order",
-		"UPDATE log SET hash = x'00' WHERE id = 4":                 "record 4",
+		"UPDATE log SET hash = substr(hash, 2) WHERE id = 4":       "record 4",
 		"UPDATE log SET chain = 1 WHERE id = 4":                    "record 4",
 		"UPDATE log SET time = time + 1 WHERE id = 4":              "record 4",
 		"UPDATE log SET covers = 1 WHERE id = 4":                   "record 4",

@@ -35,8 +35,12 @@ type Endpoint struct {
 	// Whether sessions, and stateless requests, share a child. It must then never wait for one slow client.
 	SharedSessions, SharedStateless bool
 
+	// Directory, if it is set and gives one, lets the sessions of streamable HTTP roam between nodes.
+	Directory func() Directory
+
 	mu       sync.Mutex
 	sessions map[string]*httpSession
+	joining  map[string]chan struct{}
 	closed   chan struct{}
 	running  sync.WaitGroup // a count for each session
 }
@@ -63,7 +67,7 @@ func (e *Endpoint) closing() chan struct{} {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.closed == nil {
-		e.closed, e.sessions = make(chan struct{}), map[string]*httpSession{}
+		e.closed, e.sessions, e.joining = make(chan struct{}), map[string]*httpSession{}, map[string]chan struct{}{}
 	}
 	return e.closed
 }
@@ -110,6 +114,7 @@ func (e *Endpoint) Serve(w http.ResponseWriter, r *http.Request, caller Caller) 
 		if r.Method == http.MethodGet {
 			s.serveGet(out)
 		} else {
+			s.roaming.end()
 			e.end(s)
 			w.WriteHeader(http.StatusNoContent)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"math"
 	"net/http"
 	"slices"
 	"sync"
@@ -15,10 +16,11 @@ import (
 // An httpSession is a session of the revisions that have initialize.
 type httpSession struct {
 	Session
-	id      string
-	old     bool    // on HTTP+SSE, where everything travels on unasked
-	unasked *outbox // stream 0
-	ending  chan struct{}
+	id, name string
+	roaming  *Roaming
+	old      bool    // on HTTP+SSE, where everything travels on unasked
+	unasked  *outbox // its number is 0, or below
+	ending   chan struct{}
 
 	// Guarded by the endpoint's mu.
 	visitors int
@@ -34,21 +36,19 @@ const (
 	replayStreams = 32       // that have ended
 )
 
-// begin opens a session, with the request as its first visitor.
-func (e *Endpoint) begin(out *response, old bool) (s *httpSession, leave func()) {
-	s = &httpSession{id: rand.Text(), old: old, unasked: &outbox{keep: replayBytes, impatient: e.SharedSessions}, ending: make(chan struct{})}
-	e.mu.Lock()
-	full := len(e.sessions) >= e.Limits.Sessions
-	e.mu.Unlock()
-	err := fmt.Errorf("the limit of %d sessions is reached, and all are in use", e.Limits.Sessions)
-	if full {
-		if _, evict := e.Idlest(); evict != nil {
-			evict()
-			full = false
-		}
+func (e *Endpoint) newSession(id, name string, old bool) *httpSession {
+	return &httpSession{id: id, name: name, old: old, unasked: &outbox{keep: replayBytes, impatient: e.SharedSessions}, ending: make(chan struct{}), lastSeen: time.Now()}
+}
+
+// begin opens a session, with the request as its first visitor. hello is the params of its initialize; nil on HTTP+SSE.
+func (e *Endpoint) begin(out *response, hello wire.Value, old bool) (s *httpSession, leave func()) {
+	s = e.newSession(rand.Text(), NewSessionName(), old)
+	var err error
+	if !old {
+		err = e.publish(s, hello)
 	}
-	if !full {
-		s.Session, err = e.open(SessionOptions{Unasked: endless{s.unasked}, Routed: !old, Name: NewSessionName()})
+	if err == nil {
+		err = e.start(s)
 	}
 	if err != nil {
 		status := map[bool]int{false: http.StatusOK, true: http.StatusServiceUnavailable}[old]
@@ -56,10 +56,33 @@ func (e *Endpoint) begin(out *response, old bool) (s *httpSession, leave func())
 		return nil, nil
 	}
 	e.mu.Lock()
+	leave = e.visit(s, out)
+	e.mu.Unlock()
+	e.admit(s)
+	return s, leave
+}
+
+// start opens a session's way to its server, if there is room for one more.
+func (e *Endpoint) start(s *httpSession) (err error) {
+	e.mu.Lock()
+	full := len(e.sessions) >= e.Limits.Sessions
+	if e.mu.Unlock(); full {
+		_, evict := e.Idlest()
+		if evict == nil {
+			return fmt.Errorf("the limit of %d sessions is reached, and all are in use", e.Limits.Sessions)
+		}
+		evict()
+	}
+	s.Session, err = e.open(SessionOptions{Unasked: endless{s.unasked}, Routed: !s.old, Name: s.name, Roaming: s.roaming})
+	return err
+}
+
+// admit lets requests find a session that has started.
+func (e *Endpoint) admit(s *httpSession) {
+	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.sessions[s.id] = s
 	go e.watch(s)
-	return s, e.visit(s, out)
 }
 
 // watch owns a session, and closes it.
@@ -67,7 +90,14 @@ func (e *Endpoint) watch(s *httpSession) {
 	defer e.running.Done()
 	defer s.Close()
 	defer e.end(s)
-	for wait := e.Limits.Idle; wait > 0; {
+	if s.roaming != nil {
+		defer s.roaming.directory.Follow(s.id, func(news string) { e.hear(s, news) })()
+	}
+	for idle := time.Duration(0); ; {
+		wait := e.Limits.Idle - idle
+		if s.roaming.shared() {
+			wait = e.Limits.Idle / 3
+		}
 		select {
 		case <-time.After(wait):
 		case <-s.Done():
@@ -78,14 +108,17 @@ func (e *Endpoint) watch(s *httpSession) {
 			return
 		}
 		e.mu.Lock()
-		if wait = e.Limits.Idle; s.visitors == 0 {
-			wait -= time.Since(s.lastSeen)
+		if idle = 0; s.visitors == 0 {
+			idle = time.Since(s.lastSeen)
 		}
 		e.mu.Unlock()
+		if shared := s.roaming.shared(); shared && !s.roaming.lives(idle <= wait) || !shared && idle >= e.Limits.Idle {
+			return
+		}
 	}
 }
 
-// end forgets a session at once, and has it closed.
+// end forgets a session at once, and has it closed. One that roams goes on elsewhere.
 func (e *Endpoint) end(s *httpSession) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -113,6 +146,12 @@ func (e *Endpoint) Idlest() (since time.Time, evict func()) {
 
 // enter finds a session and keeps it from idling, or answers 404.
 func (e *Endpoint) enter(out *response, id string, old bool) (s *httpSession, leave func()) {
+	if e.Directory != nil && !old {
+		if err := e.join(out.r.Context(), id); err != nil {
+			unjoined(out, err)
+			return nil, nil
+		}
+	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if s = e.sessions[id]; s == nil || s.old != old {
@@ -147,7 +186,7 @@ func (e *Endpoint) visit(s *httpSession, out *response) (leave func()) {
 }
 
 func (e *Endpoint) initialize(out *response, frame Frame) {
-	s, leave := e.begin(out, false)
+	s, leave := e.begin(out, frame.messages[0].Params, false)
 	if s == nil {
 		return
 	}
@@ -160,6 +199,7 @@ func (e *Endpoint) initialize(out *response, frame Frame) {
 		}
 	}
 	if s.post(out, frame); !answered && !out.started {
+		s.roaming.end()
 		e.end(s)
 	}
 }
@@ -172,6 +212,7 @@ func (e *Endpoint) postInSession(out *response, frame Frame, revision wire.Revis
 	if s, leave := e.enter(out, out.r.Header.Get(headerSession), false); s != nil {
 		defer leave()
 		out.primed = revision >= wire.Revision20251125 // earlier clients trip over an event without data
+		s.passCancellations(frame)
 		s.post(out, frame)
 	}
 }
@@ -221,14 +262,20 @@ func (s *httpSession) serveGet(out *response) {
 		invalid(out.w, http.StatusNotAcceptable, "", "a GET must accept %s", typeEvents)
 		return
 	}
-	number, from := 0, -1
+	number, from := s.unasked.number, -1
 	if last := out.r.Header.Get(headerLastEvent); last != "" {
 		if _, err := fmt.Sscanf(last, "%d-%d", &number, &from); err != nil {
-			number = -1
+			number = math.MaxInt
 		}
 	}
 	out.box, out.resumable = s.unasked, true
-	if number != 0 {
+	if number <= 0 {
+		if number != s.unasked.number { // another node's
+			from = -1
+		}
+		s.roaming.countListener(1)
+		defer s.roaming.countListener(-1)
+	} else {
 		s.mu.Lock()
 		at := slices.IndexFunc(s.streams, func(o *outbox) bool { return o.number == number })
 		if at >= 0 {
@@ -253,7 +300,7 @@ func (e *Endpoint) serveOld(out *response) {
 		unavailable(out)
 		return
 	}
-	s, leave := e.begin(out, true)
+	s, leave := e.begin(out, nil, true)
 	if s == nil {
 		return
 	}

@@ -55,6 +55,7 @@ type SessionOptions struct {
 	Stateless bool // the session is one request of the stateless revision
 
 	Name    string      // of a session that is not stateless, for its counts and the log
+	Roaming *Roaming    // of one whose requests may reach any node
 	Failure *wire.Error // if set, the server is known to be out of reach, and each request that passes gets this
 }
 

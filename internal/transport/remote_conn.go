@@ -15,6 +15,8 @@ import (
 type remoteConn struct {
 	*Remote
 	receiver Receiver
+	roaming  *Roaming
+	part     string          // in its directory
 	ctx      context.Context // done at Stop
 	cancel   context.CancelFunc
 	notes    chan struct{} // bounds the notifications and responses on their way
@@ -25,8 +27,10 @@ type remoteConn struct {
 	barrier  chan struct{} // closed when the last step of the handshake has been taken
 	hello    wire.Value    // the client's initialize
 	session  remoteSession
-	endpoint *url.URL // where messages go, on HTTP+SSE
-	lost     bool     // the event stream of HTTP+SSE has ended
+	version  int64          // of the part that has it
+	heard    *remoteSession // whose own stream is being kept open
+	endpoint *url.URL       // where messages go, on HTTP+SSE
+	lost     bool           // the event stream of HTTP+SSE has ended
 }
 
 // A remoteSession is what initialize settled.
@@ -48,9 +52,13 @@ var errStopped = errors.New("the connection is closed")
 
 // Dial never fails: a server that is down fails each request.
 func (r *Remote) Dial(receiver Receiver) (Upstream, error) {
-	c := &remoteConn{Remote: r, receiver: receiver, open: map[wire.ID]*exchange{}, notes: make(chan struct{}, 64)}
+	return r.connect(receiver, nil, ""), nil
+}
+
+func (r *Remote) connect(receiver Receiver, roaming *Roaming, part string) *remoteConn {
+	c := &remoteConn{Remote: r, receiver: receiver, roaming: roaming, part: part, open: map[wire.ID]*exchange{}, notes: make(chan struct{}, 64)}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
-	return c, nil
+	return c
 }
 
 func (c *remoteConn) Send(messages ...Outgoing) (int, error) {
@@ -171,7 +179,7 @@ func (c *remoteConn) Stop() Exit {
 	session, lost := c.session, c.lost
 	c.session.id = ""
 	c.mu.Unlock()
-	if session.id != "" {
+	if session.id != "" && !c.roaming.goesOn() {
 		ctx, cancel := context.WithTimeout(context.Background(), stopGrace)
 		defer cancel()
 		if response, failure := c.do(ctx, http.MethodDelete, c.url, session.header()); failure == nil {

@@ -54,11 +54,13 @@ func sleep(ctx context.Context, d time.Duration) bool {
 	}
 }
 
-// listenUnasked keeps the session's own stream open. It waits a moment for that:
-// a server drops what it has to say while there is none.
+// listenUnasked keeps the session's own stream open. It waits a moment for that: a server drops what it has to
+// say while there is none. A server allows only one, so of the nodes of a session, the one that the client listens at has it.
 func (c *remoteConn) listenUnasked() {
-	session, endpoint := c.state()
-	if endpoint != nil {
+	c.mu.Lock()
+	session, needless := c.session, c.endpoint != nil || c.roaming != nil && c.heard != nil && *c.heard == c.session
+	c.heard = &session
+	if c.mu.Unlock(); needless {
 		return
 	}
 	tried, stop := context.WithTimeout(c.ctx, 250*time.Millisecond)
@@ -66,24 +68,42 @@ func (c *remoteConn) listenUnasked() {
 	go func() {
 		events := &eventReader{limits: c.limits, retry: time.Second}
 		for failures := 0; ; failures = min(failures+1, 5) {
-			body, refused := c.getEvents(c.ctx, session, events.lastID)
-			if stop(); body != nil {
+			ctx, cancel := c.roaming.WhileHeard(c.ctx)
+			opened, refused := c.readUnasked(ctx, events, session, stop)
+			if opened {
 				failures = 0
-				_ = c.readEvents(events, body, func(messages []wire.Message) bool { // any end is a reason to ask again
-					c.receiver.FromServer(messages, Source{Unasked: true})
-					return false
-				})
-				_ = body.Close()
 			}
-			if refused && events.lastID != "" {
-				refused, events.lastID = false, "" // it may only be unable to resume
+			if !refused {
+				sleep(ctx, events.retry<<failures)
 			}
-			if current, _ := c.state(); refused || current != session || !sleep(c.ctx, events.retry<<failures) {
+			if c.roaming != nil && ctx.Err() != nil {
+				events.lastID = "" // another node may pass on what comes meanwhile
+			}
+			cancel()
+			if current, _ := c.state(); refused || current != session || c.ctx.Err() != nil {
 				return
 			}
 		}
 	}()
-	<-tried.Done()
+	if c.roaming == nil {
+		<-tried.Done()
+	}
+}
+
+// readUnasked passes on the session's own stream until that ends, however it does. refused says that asking again is no use.
+func (c *remoteConn) readUnasked(ctx context.Context, events *eventReader, session remoteSession, tried func()) (opened, refused bool) {
+	body, refused := c.getEvents(ctx, session, events.lastID)
+	if tried(); body != nil {
+		defer body.Close()
+		_ = c.readEvents(events, body, func(messages []wire.Message) bool {
+			c.receiver.FromServer(messages, Source{Unasked: true})
+			return false
+		})
+	}
+	if refused && events.lastID != "" {
+		refused, events.lastID = false, "" // it may only be unable to resume
+	}
+	return body != nil, refused
 }
 
 // openEventStream tries the server as one on HTTP+SSE, and returns where it takes messages.

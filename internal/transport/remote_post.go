@@ -20,6 +20,10 @@ func (c *remoteConn) transmit(x *exchange, session remoteSession, endpoint *url.
 	if endpoint != nil {
 		return c.postToEndpoint(x, endpoint)
 	}
+	if taken, failure := c.shakeHandsShared(x); taken {
+		close(x.posted)
+		return failure
+	}
 	response, failure := c.post(x, session)
 	close(x.posted)
 	// The server has forgotten the session, and so has not looked at the message.
@@ -174,6 +178,9 @@ func (c *remoteConn) receive(x *exchange, session remoteSession, response *http.
 	}
 	if x.Method == wire.Initialize && mayBeOlder(response.StatusCode) {
 		if endpoint := c.openEventStream(x.ctx); endpoint != nil {
+			if err := c.roaming.Pin(); err != nil {
+				return gone(true, "%v", err)
+			}
 			return c.postToEndpoint(x, endpoint)
 		}
 	}
@@ -201,8 +208,9 @@ func (c *remoteConn) learnFrom(x *exchange, session remoteSession, answer *wire.
 	switch {
 	case x.Method == wire.Initialize && answer.Result != nil:
 		c.mu.Lock()
-		defer c.mu.Unlock()
 		c.hello, c.session = x.Raw, remoteSession{session.id, wire.Revision(answer.Result.Peek("protocolVersion").Text())}
+		c.mu.Unlock()
+		c.share(x, answer.Result)
 	case x.Header != nil || !x.Revision.Modern():
 	case x.Method == wire.ListTools && answer.Result != nil:
 		// The gateway is the HTTP client here, and so must drop what it cannot call.

@@ -11,11 +11,9 @@ import (
 	"modernc.org/sqlite"
 )
 
-// A connection is the driver's own, with its statements kept prepared. Every
+// A sqliteConnection is the driver's own, with its statements kept prepared. Every
 // call waits for a transaction on it, and database/sql would add a tenth to that.
-//
-// Arguments are int64, bool, string or []byte. It is not safe for concurrent use.
-type connection struct {
+type sqliteConnection struct {
 	conn       driver.Conn
 	statements map[string]statement
 	arguments  []driver.NamedValue
@@ -27,15 +25,12 @@ type statement interface {
 	driver.StmtQueryContext
 }
 
-// A scanner is a row, from a connection or from database/sql.
-type scanner interface{ Scan(columns ...any) error }
-
-func connect(db *sql.DB, path string) (*connection, error) {
+func connect(db *sql.DB, path string) (*sqliteConnection, error) {
 	conn, err := db.Driver().Open(dsn(path))
-	return &connection{conn: conn, statements: map[string]statement{}}, err
+	return &sqliteConnection{conn: conn, statements: map[string]statement{}}, err
 }
 
-func (c *connection) close() error {
+func (c *sqliteConnection) close() error {
 	var errs []error
 	for _, s := range c.statements {
 		errs = append(errs, s.Close())
@@ -44,7 +39,7 @@ func (c *connection) close() error {
 	return errors.Join(append(errs, c.conn.Close())...)
 }
 
-func (c *connection) prepare(query string, args []driver.Value) (statement, []driver.NamedValue, error) {
+func (c *sqliteConnection) prepare(query string, args []driver.Value) (statement, []driver.NamedValue, error) {
 	if c.statements == nil {
 		return nil, nil, sql.ErrConnDone
 	}
@@ -65,7 +60,7 @@ func (c *connection) prepare(query string, args []driver.Value) (statement, []dr
 }
 
 // change runs a statement or a script, and returns how many rows it changed.
-func (c *connection) change(query string, args ...driver.Value) (int64, error) {
+func (c *sqliteConnection) change(query string, args ...driver.Value) (int64, error) {
 	s, arguments, err := c.prepare(query, args)
 	if err != nil {
 		return 0, err
@@ -78,13 +73,15 @@ func (c *connection) change(query string, args ...driver.Value) (int64, error) {
 	return result.RowsAffected()
 }
 
-func (c *connection) run(query string, args ...driver.Value) error {
+func (c *sqliteConnection) run(query string, args ...driver.Value) error {
 	_, err := c.change(query, args...)
 	return err
 }
 
-// each calls visit for each row until it fails or returns errEnough.
-func (c *connection) each(visit func(scanner) error, query string, args ...driver.Value) error {
+func (c *sqliteConnection) ask(visit func(scanner) error, query string, args ...driver.Value) error {
+	if visit == nil {
+		return c.run(query, args...)
+	}
 	s, arguments, err := c.prepare(query, args)
 	if err != nil {
 		return err
@@ -95,8 +92,8 @@ func (c *connection) each(visit func(scanner) error, query string, args ...drive
 	}
 	defer rows.Close()
 	for err == nil {
-		r := row{values: make([]driver.Value, len(rows.Columns()))}
-		if err = rows.Next(r.values); err == nil {
+		r := make(row, len(rows.Columns()))
+		if err = rows.Next(r); err == nil {
 			err = visit(r)
 		}
 	}
@@ -106,27 +103,15 @@ func (c *connection) each(visit func(scanner) error, query string, args ...drive
 	return err
 }
 
-// row returns a query's first row. Where there is none, Scan gives sql.ErrNoRows.
-func (c *connection) row(query string, args ...driver.Value) scanner {
-	var first scanner = row{err: sql.ErrNoRows}
-	if err := c.each(func(r scanner) error { first = r; return errEnough }, query, args...); err != nil {
-		return row{err: err}
-	}
-	return first
-}
-
 // dataVersion changes with every commit that this connection has made or seen.
-func (c *connection) dataVersion() (uint32, error) {
+func (c *sqliteConnection) dataVersion() (uint32, error) {
 	return c.conn.(sqlite.FileControl).FileControlDataVersion("main")
 }
 
-type row struct {
-	values []driver.Value
-	err    error
-}
+type row []driver.Value
 
 func (r row) Scan(columns ...any) error {
-	for i, value := range r.values {
+	for i, value := range r {
 		ok := false
 		switch column := columns[i].(type) {
 		case *int64:
@@ -135,10 +120,11 @@ func (r row) Scan(columns ...any) error {
 			*column, ok = value.(string)
 		case *[]byte:
 			*column, ok = value.([]byte)
+			ok = ok || value == nil // an empty one
 		}
 		if !ok {
 			return fmt.Errorf("%w: column %d holds a %T", errDamaged, i+1, value)
 		}
 	}
-	return r.err
+	return nil
 }

@@ -1,0 +1,269 @@
+//go:build unix
+
+package e2e
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/sluice/sluice/internal/testdb"
+)
+
+func database(t *testing.T, server *testdb.Server, err error) *testdb.Server {
+	t.Helper()
+	testdb.Need(t, err)
+	t.Cleanup(server.Close)
+	return server
+}
+
+func newPostgres(t *testing.T) *testdb.Server {
+	server, err := testdb.Postgres()
+	return database(t, server, err)
+}
+
+func newRedis(t *testing.T) *testdb.Server {
+	server, err := testdb.Redis(true)
+	return database(t, server, err)
+}
+
+// shareAt moves the home's state to the PostgreSQL at an address.
+func (h *home) shareAt(address string) {
+	check(h.t, os.WriteFile(h.dir+"/key", []byte(strings.Repeat("5a", 32)), 0o600))
+	h.env = append(h.env, "SLUICE_STATE_DSN="+testdb.PostgresURL(address), "SLUICE_KEY_FILE="+h.dir+"/key")
+}
+
+// nodes starts gateways together, and returns their URLs.
+func (h *home) nodes(n int, flags ...string) (nodes []*guard, urls []string) {
+	for range n {
+		address := testdb.FreeAddress()
+		nodes, urls = append(nodes, h.start(h.command(append([]string{"serve", "--listen", address}, flags...)...))), append(urls, "http://"+address)
+	}
+	for _, node := range nodes {
+		node.says("listening on", 1)
+	}
+	return nodes, urls
+}
+
+// balance sends each request to the next node, and none again.
+func balance(t *testing.T, nodes []string) string {
+	var turn atomic.Int64
+	return host(t, &httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.SetURL(&url.URL{Scheme: "http", Host: strings.TrimPrefix(nodes[turn.Add(1)%int64(len(nodes))], "http://")})
+		},
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
+		ErrorLog:     log.New(io.Discard, "", 0),
+	})
+}
+
+func get(t *testing.T, address string, headers ...string) (status int, body string) {
+	response := (&visitor{t: t, url: address}).do(t.Context(), http.MethodGet, "", headers...) //nolint:bodyclose // do has it closed
+	return response.StatusCode, string(must(io.ReadAll(response.Body))(t))
+}
+
+func TestASessionNeedsNoStickyRouting(t *testing.T) {
+	t.Parallel()
+	h := newHome(t, allowAll)
+	h.shareAt(newPostgres(t).Address)
+	nodes, urls := h.nodes(3, "--list-wait", "3m")
+	base := balance(t, urls)
+	h.output("policy", "set", "open", h.policy)
+	for i, merged := range []bool{false, true} {
+		name, server := fmt.Sprint("s", i), eraServer(eras[0])
+		server.AddTool(&mcp.Tool{Name: "think", InputSchema: map[string]string{"type": "object"}}, func(ctx context.Context, r *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			thought, err := r.Session.CreateMessage(ctx, &mcp.CreateMessageParams{}) //nolint:staticcheck // sampling is deprecated, and must still be relayed
+			if err != nil {
+				return nil, err
+			}
+			return &mcp.CallToolResult{Content: []mcp.Content{thought.Content}}, nil
+		})
+		h.output("server", "add", name, "--upstream", host(t, mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil)))
+		address, prefix, uri := base+"/mcp/"+name, "", ""
+		if merged {
+			address, prefix, uri = base+"/mcp", name+"__", "sluice://"+name+"/"
+		}
+		a := h.agentAt(address, h.token("add", name, name+"=open"), eras[0])
+		for range 4 {
+			a.calls(prefix+"think", "a sampled thought")
+		}
+		if sessions := slices.Collect(server.Sessions()); len(sessions) != 1 {
+			t.Errorf("the server has %d sessions for one client", len(sessions))
+		}
+		server.RemoveTools("think")
+		a.tour(prefix, uri, true)
+		eventually(t, "the server's session to end", func() bool { return len(slices.Collect(server.Sessions())) == 0 })
+	}
+	var sessions struct{ Session string }
+	check(t, json.NewDecoder(bytes.NewReader(h.output("log", "--json"))).Decode(&sessions))
+	if out := string(h.output("log", "--json", "--server", "s0")); strings.Count(out, sessions.Session) != strings.Count(out, "\n") {
+		t.Errorf("one session has several names:\n%s", out)
+	}
+
+	// A session outlives the node that began it, and ends on all.
+	token := h.token("rotate", "s0")
+	at := func(node int, v *visitor) *visitor {
+		return &visitor{t: t, url: urls[node] + "/mcp/s0", token: token, session: v.session}
+	}
+	v := at(0, &visitor{}).greet()
+	check(t, nodes[0].cmd.Process.Signal(syscall.SIGTERM))
+	nodes[0].wait()
+	at(1, v).post(call(1, "offers", "{}"), http.StatusOK, withID(1))
+	at(2, v).post(call(1, "offers", "{}"), http.StatusOK, withID(1))
+	(&visitor{t: t, url: urls[1] + "/mcp/s0", token: h.token("add", "other", "s0=open"), session: v.session}).post(call(2, "offers", "{}"), http.StatusNotFound, "")
+	at(1, v).do(t.Context(), http.MethodDelete, "") //nolint:bodyclose // do has it closed
+	eventually(t, "its end", func() bool {
+		return at(2, v).do(t.Context(), http.MethodPost, request(3, "ping", "{}")).StatusCode == http.StatusNotFound //nolint:bodyclose // do has it closed
+	})
+
+	// A child is on one node.
+	h.output("server", "add", "child", "--", "sdk-server", "step")
+	token = h.token("add", "local", "child=open")
+	for _, path := range []string{"/mcp/child", "/mcp"} {
+		v := visitor{t: t, url: urls[1] + path, token: token}.greet()
+		v.url = urls[2] + path
+		v.post(request(1, "ping", "{}"), http.StatusNotFound, "send initialize")
+	}
+}
+
+func TestNodesShareApprovalsGrantsAndAnOutage(t *testing.T) {
+	t.Parallel()
+	h, db := newHome(t, "{version: 1, default: allow, tools: {pay: {action: require_approval}}}"), newPostgres(t)
+	h.shareAt(db.Address)
+	h.register(h.target("streamable", "step", "pay")...)
+	token, approver := h.token("add", "agent", "s"), h.operatorToken("dana", "approver")
+	_, urls := h.nodes(2, "--hold", "5m")
+	a := visitor{t: t, url: urls[0] + "/mcp/s", token: token}.greet()
+	b := &visitor{t: t, url: urls[1] + "/mcp/s", token: token, session: a.session}
+	held := func(id int) *eventStream {
+		return a.stream(http.MethodPost, request(id, "tools/call", fmt.Sprintf(`{"name":"pay","arguments":{"n":%d},"_meta":{"progressToken":1}}`, id)))
+	}
+	approve := func() {
+		(&visitor{t: t, url: urls[1] + "/api/v1/approvals/" + h.waiting(1)[0].ID + "/approve", token: approver}).post("{}", http.StatusOK, "approved")
+	}
+	first := held(1)
+	_, metrics := get(t, urls[1]+"/metrics")
+	requireWords(t, metrics, "sluice_approvals_waiting 1")
+	approve()
+	requireWords(t, first.ends(), `{\"n\":1}`)
+	second := held(2)
+	b.post(cancel(2), http.StatusAccepted, "")
+	requireWords(t, second.ends(), "!result")
+	approve()
+
+	db.Crash()
+	a.post(call(3, "step", "{}"), http.StatusOK, "the database cannot be reached")
+	eventually(t, "readiness to fail", func() bool { status, _ := get(t, urls[1]+"/readyz"); return status == http.StatusServiceUnavailable })
+	_, metrics = get(t, urls[0]+"/metrics")
+	requireWords(t, metrics, `sluice_store_up{store="database"} 0`, `sluice_calls_total{server="s",shadow="false",verdict="denied"} 1`, "sluice_added_latency_seconds_count 4")
+	check(t, db.Start())
+	for _, node := range urls {
+		eventually(t, "readiness", func() bool { status, _ := get(t, node+"/readyz"); return status == http.StatusOK })
+	}
+	b.post(call(4, "step", "{}"), http.StatusOK, `"text":"{}"`)
+	if ran := h.log("--tool", "pay", "--verdict", "allowed"); len(ran) != 1 {
+		t.Errorf("these ran: %+v", ran)
+	}
+
+	h.output("grant", "revoke", "agent")
+	time.Sleep(time.Second)
+	a.post(call(5, "step", "{}"), http.StatusUnauthorized, "")
+	b.post(call(5, "step", "{}"), http.StatusUnauthorized, "")
+	h.output("log", "verify")
+}
+
+// The steps are those of docs/cluster.md.
+func TestMovingToPostgreSQL(t *testing.T) {
+	t.Parallel()
+	h, db, counters := newHome(t, "{version: 1, default: allow, tools: {step: {limits: [{counter: steps, window: hour, max: 5}]}}}"), newPostgres(t), newRedis(t)
+	h.register(h.target("stateless", "step")...)
+	token, operator := h.token("add", "agent", "s"), h.operatorToken("dana", "viewer")
+	steps := func(base string, wants ...string) {
+		for _, want := range wants {
+			(&visitor{t: t, url: base + "/mcp/s", token: token}).post(modernCall(1, "step", "{}", ""), http.StatusOK, want)
+		}
+	}
+	old, base := h.serve()
+	steps(base, "{}", "{}")
+	h.output("backup", h.dir+"/live.bak")
+	h.fails("exists", "backup", h.dir+"/live.bak")
+	steps(base, "{}")
+	check(t, old.cmd.Process.Signal(syscall.SIGTERM))
+	old.wait()
+	check(t, os.WriteFile(h.dir+"/checkpoint", h.output("log", "checkpoint"), 0o600))
+	h.output("backup", h.dir+"/sluice.bak")
+	key := must(os.ReadFile(h.dir + "/state/key"))(t)
+	requireWords(t, string(must(os.ReadFile(h.dir+"/sluice.bak"))(t)), "!"+strings.TrimSpace(string(key)))
+
+	h.fails("SLUICE_KEY_FILE", "serve", "--listen", "127.0.0.1:0", "--state-dsn", testdb.PostgresURL(db.Address))
+	h.shareAt(db.Address)
+	h.env = append(h.env, "SLUICE_COUNTERS_DSN="+testdb.RedisURL(counters.Address))
+	h.fails("wrong key", "restore", h.dir+"/sluice.bak")
+	h.env = append(h.env, "SLUICE_KEY_FILE="+h.dir+"/state/key")
+	h.fails("not a whole backup", "restore", h.policy)
+	h.output("restore", h.dir+"/sluice.bak")
+	h.fails("in use", "restore", h.dir+"/live.bak")
+	_, urls := h.nodes(2, "--behind-proxy")
+	steps(urls[0], "{}")
+	steps(urls[1], "{}", "limited to 5")
+	requireWords(t, string(h.output("log", "verify", "--checkpoint", h.dir+"/checkpoint")), "intact")
+	if calls := h.log(); len(calls) != 6 || calls[0].Outcome != "ok" {
+		t.Errorf("the log has %+v", calls)
+	}
+	for token, want := range map[string]int{"": http.StatusUnauthorized, token: http.StatusUnauthorized, operator: http.StatusOK} {
+		if status, _ := get(t, urls[0]+"/metrics", "Authorization", "Bearer "+token); status != want {
+			t.Errorf("/metrics gives %d to %.10q", status, token)
+		}
+	}
+	requireWords(t, string(h.output("status")), "State is in PostgreSQL at "+db.Address, "Counts are in Redis", "!"+testdb.Password)
+
+	h.env = append(h.env, "SLUICE_KEY_FILE="+h.dir+"/key")
+	for says, flag := range map[string]string{
+		"wrong key":               "--hold=1s",
+		"database refuses":        "--state-dsn=postgres://sluice:planted@" + db.Address + "/sluice",
+		"does not exist":          "--state-dsn=" + strings.Replace(testdb.PostgresURL(db.Address), "/sluice?", "/other?", 1),
+		"database cannot be":      "--state-dsn=postgres://sluice:planted@" + closedPort(t) + "/sluice",
+		"URL is malformed":        "--state-dsn=postgres://sluice:1/planted@" + db.Address + "/sluice",
+		"with a wrong value":      "--state-dsn=postgres://sluice@" + db.Address + "/sluice?password=planted&sslmode=surely",
+		"Redis refuses":           "--counters-dsn=redis://:planted@" + counters.Address,
+		"Redis cannot be reached": "--counters-dsn=redis://:planted@" + closedPort(t),
+	} {
+		out, err := h.command("serve", "--listen", "127.0.0.1:0", "--log-format", "json", flag).CombinedOutput()
+		if requireWords(t, string(out), says, "!planted", "!nted"); err == nil || !json.Valid(out) {
+			t.Errorf("%s gives %v: %s", flag, err, out)
+		}
+	}
+}
+
+func TestGuardsOnTwoMachinesShareARedis(t *testing.T) {
+	t.Parallel()
+	server := newRedis(t)
+	step := func(prefix string, flags ...string) (*home, string) {
+		h := newHome(t, "{version: 1, default: allow, tools: {step: {rules: [{name: rate, rate_limit: 1/day}]}}}")
+		g := h.start(h.command(slices.Concat([]string{"-c", h.policy, "--state-dsn", testdb.RedisURL(server.Address), "--state-prefix", prefix}, flags, []string{"--", "sdk-server", "step"})...))
+		g.client.send(modernCall(1, "step", "{}", ""))
+		return h, g.client.next()
+	}
+	for i, prefix := range []string{"a:", "b:", "a:"} {
+		_, answer := step(prefix)
+		requireWords(t, answer, []string{"!DENIED", "!DENIED", "limited to 1"}[i])
+	}
+	server.Crash()
+	h, answer := step("a:", "--state-fail-mode", "open")
+	requireWords(t, answer+string(h.output("log", "--json")), "!DENIED", `"uncounted":true`)
+}

@@ -1,0 +1,118 @@
+package store
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sluice/sluice/internal/policy"
+	"github.com/sluice/sluice/internal/testdb"
+)
+
+func wireTo(t *testing.T, server *testdb.Server) *testdb.Wire {
+	w := must(testdb.NewWire(server.Address))(t)
+	t.Cleanup(w.Close)
+	return w
+}
+
+// once admits a call as soon as the store takes one.
+func once(t *testing.T, s *Store, p *policy.Policy) *Ticket {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
+		one := ticket(p, local, "step", "{}")
+		if err := s.Admit(one); err == nil && one.Call.Rule != RuleStore && !one.Call.Uncounted {
+			return one
+		} else if time.Now().After(deadline) {
+			t.Fatal(err, one.Call.Reason)
+		}
+	}
+}
+
+func TestACommitThatIsCutInPostgreSQL(t *testing.T) {
+	for _, fault := range []testdb.Fault{testdb.BeforeCommit, testdb.AfterCommit} {
+		dir, p, w := t.TempDir(), load(t, tenAMinute), wireTo(t, postgres(t))
+		s := open(t, dir, Options{Postgres: testdb.PostgresURL(w.Address) + schemaFor(t, dir)})
+		admit(t, s, p, local, "step", 4)
+		last := once(t, s, p)
+		s.mu.Lock()
+		s.backlog.refunds = []refund{{last.Charges[0], last.Paid}} // so that it travels with the next call
+		s.mu.Unlock()
+		w.Set(fault)
+		requireCause(t, s.Admit(ticket(p, local, "step", "{}")), "cannot be reached")
+		// The refund and the call are both written, or neither. The node cannot tell which, and must not refund again.
+		if got := admit(t, s, p, local, "step", 20); got != 5 || w.Cuts.Load() != 1 {
+			t.Errorf("after fault %d, %d more calls fit, want 5", fault, got)
+		}
+		requireIntact(t, s)
+	}
+}
+
+func TestASilentPostgreSQLKeepsOneCallWaiting(t *testing.T) {
+	dir, p, w := t.TempDir(), load(t, tenAMinute), wireTo(t, postgres(t))
+	s := open(t, dir, Options{Postgres: testdb.PostgresURL(w.Address) + schemaFor(t, dir), LockTimeout: 500 * time.Millisecond})
+	once(t, s, p)
+	w.Set(testdb.Silence)
+	for range 100 { // which would take minutes if each waited
+		requireCause(t, s.Admit(ticket(p, local, "step", "{}")), "cannot be reached")
+	}
+	w.Set(testdb.None)
+	once(t, s, p)
+	requireIntact(t, s)
+}
+
+func TestPostgreSQLHasTheClockAndTheVersion(t *testing.T) {
+	dir, p := t.TempDir(), load(t, tenAMinute)
+	s := open(t, dir, Options{})
+	s.engine.(*postgresEngine).set(time.Now().Add(time.Hour)) // as on a node whose clock is wrong
+	if one := once(t, s, p); time.Since(one.Paid).Abs() > 30*time.Minute || time.Since(s.Now()).Abs() > 30*time.Minute {
+		t.Errorf("a call has paid at %s", one.Paid)
+	}
+	must(outsider(t, dir).Exec("UPDATE sluice SET version = version + 1"))(t)
+	requireCause(t, s.Admit(ticket(p, local, "step", "{}")), "restart")
+	_, err := Open(dir, placed(t, dir, Options{}))
+	requireCause(t, err, "newer Sluice")
+
+	foreign := t.TempDir()
+	must(outsider(t, foreign).Exec("CREATE TABLE users (x int)"))(t)
+	_, err = Open(foreign, placed(t, foreign, Options{}))
+	requireCause(t, err, "other program")
+}
+
+func TestWhileRedisIsAway(t *testing.T) {
+	server, err := testdb.Redis(true)
+	testdb.Need(t, err)
+	defer server.Close()
+	p, w := load(t, tenAMinute), wireTo(t, server)
+	closed := open(t, t.TempDir(), Options{Redis: RedisOptions{URL: testdb.RedisURL(w.Address)}})
+	waiving := open(t, t.TempDir(), Options{Redis: RedisOptions{URL: testdb.RedisURL(w.Address), FailOpen: true}})
+	once(t, closed, p)
+	w.Set(testdb.AfterScript)
+	if admit(t, closed, p, local, "step", 1) != 0 {
+		t.Error("a call passed with no word from Redis")
+	}
+	server.Crash()
+	limited, free, waived := ticket(p, local, "step", "{}"), ticket(p, local, "other", "{}"), ticket(p, local, "step", "{}")
+	must(0, closed.Admit(limited, free))(t)
+	must(0, waiving.Admit(waived))(t)
+	if !strings.Contains(limited.Call.Reason, "Redis cannot be reached") || free.Call.Verdict != policy.Allowed || !calls(t, waiving, Filter{Verdict: policy.Allowed})[0].Uncounted {
+		t.Errorf("got %+v, %+v and %+v", limited.Call, free.Call, waived.Call)
+	}
+	must(0, server.Start())(t)
+	waiving.Refund(waived.Paid, waived.Charges)
+	once(t, closed, p)
+	once(t, waiving, p)
+	if got := admit(t, closed, p, local, "step", 20); got != 6 {
+		t.Errorf("%d more calls fit, want 6", got)
+	}
+}
+
+func TestRedisGetsBackWhatPostgreSQLDidNotRecord(t *testing.T) {
+	dir, p, w := t.TempDir(), load(t, tenAMinute), wireTo(t, postgres(t))
+	s := open(t, dir, Options{Postgres: testdb.PostgresURL(w.Address) + schemaFor(t, dir)})
+	once(t, s, p)
+	w.Set(testdb.BeforeCommit)
+	requireCause(t, s.Admit(ticket(p, local, "step", "{}")), "cannot be reached")
+	if got := admit(t, s, p, local, "step", 20); got != 9 {
+		t.Errorf("%d more calls fit, want 9", got)
+	}
+}

@@ -1,0 +1,87 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"net/url"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/sluice/sluice/internal/quota"
+)
+
+// checkURL refuses one whose password may have spilled into a part that messages show.
+func checkURL(address string) error {
+	_, rest, _ := strings.Cut(address, "://")
+	if end := strings.IndexAny(rest, "/?#"); end >= 0 && strings.Contains(rest[end:], "@") {
+		return errors.ErrUnsupported
+	}
+	_, err := url.Parse(address)
+	return err
+}
+
+// badURL quotes nothing of a parser's error, which may quote the password.
+func badURL(server, form string, err error) *Error {
+	e := &Error{Place: server, Cause: "its URL is malformed, or has a parameter with a wrong value"}
+	if missing, ok := errors.AsType[*fs.PathError](err); ok {
+		e.Cause = "a file that its URL names cannot be read (" + missing.Error() + ")"
+	}
+	e.WayOut = "write it as " + form + ", with any of @ / ? # % in the password escaped, such as %40 for @"
+	return e
+}
+
+func sqlState(err error) string {
+	if e, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return e.Code
+	}
+	return ""
+}
+
+func isReadOnly(err error) bool { return sqlState(err) == "25006" }
+
+// isAway reports whether a failure is the network's.
+func isAway(err error) bool {
+	_, network := errors.AsType[net.Error](err)
+	return network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.DeadlineExceeded)
+}
+
+func (e *postgresEngine) explain(err error) *Error {
+	const recovers = "; calls work again once it is back"
+	out, state := &Error{Place: e.place, err: err}, sqlState(err)
+	_, connecting := errors.AsType[*pgconn.ConnectError](err)
+	detail := err.Error()
+	if said, ok := errors.AsType[*pgconn.PgError](err); ok {
+		detail = said.Message
+	} else if failed, ok := errors.AsType[*net.OpError](err); ok {
+		detail = failed.Err.Error()
+	}
+	switch {
+	case out.explainVersion():
+	case strings.HasPrefix(state, "28"):
+		out.Cause, out.WayOut = "the database refuses the gateway's user or password", "check the URL, and pg_hba.conf"
+	case state == "3D000":
+		out.Cause, out.WayOut = "the database does not exist", "create it, with the gateway's user as its owner"
+	case state == "42501" || state == "3F000":
+		out.Cause, out.WayOut = "the gateway's user may not use the database's tables", "make it the owner of the database or the schema ("+detail+")"
+	case state == "42P07":
+		out.Cause, out.WayOut = "the database has some other program's tables", "give Sluice a database of its own, or a schema with ?search_path=NAME ("+detail+")"
+	case state == "55P03":
+		out.Cause, out.WayOut = "the database stays locked by another process", "see pg_locks for the table sluice; calls work again once that lets go"
+	case isReadOnly(err):
+		out.Cause, out.WayOut = "the database is read-only", "point the URL at the primary"+recovers
+	case state == "53100":
+		out.Cause, out.WayOut = "the disk that holds the database is full", "free some space; calls work again once there is room"
+	case errors.Is(err, quota.ErrDamaged) || errors.Is(err, errDamaged):
+		out.Cause, out.WayOut = "the store is corrupt", "restore a backup into a new database"
+	case connecting || isAway(err) || errors.Is(err, pgconn.ErrConnClosed) || errors.Is(err, errStalled) || strings.HasPrefix(state, "57P") || state == "25P03":
+		out.Cause, out.WayOut = "the database cannot be reached", fmt.Sprintf("check the server and the URL (%s)%s", strings.Join(strings.Fields(detail), " "), recovers)
+	default:
+		out.Cause, out.WayOut = "the database cannot be used", "mend this: "+detail
+	}
+	return out
+}

@@ -1,0 +1,195 @@
+package store
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/sluice/sluice/internal/policy"
+	"github.com/sluice/sluice/internal/quota"
+)
+
+// RuleStore is the rule that stops a call which cannot be counted or recorded.
+const RuleStore = "/gate/store"
+
+// Redis does no arithmetic: package quota does, and a script stores its results if no count has
+// changed meanwhile. Each count is a hash of its state and its description. A sorted set lists them by expiry.
+const (
+	readScript = `
+local found = redis.call('TIME')
+for i, key in ipairs(KEYS) do found[2 + i] = redis.call('HGET', key, 'state') or '' end
+return found`
+	// KEYS are the counts, and last the list. ARGV has the time, and for each count its state before and after, its description and its life.
+	swapScript = `
+local list, now = KEYS[#KEYS], tonumber(ARGV[1])
+for i = 1, #KEYS - 1 do
+  if (redis.call('HGET', KEYS[i], 'state') or '') ~= ARGV[4 * i - 2] then return 0 end
+end
+for i = 1, #KEYS - 1 do
+  local state, about, life = ARGV[4 * i - 1], ARGV[4 * i], ARGV[4 * i + 1]
+  redis.call('HSET', KEYS[i], 'state', state, 'about', about)
+  redis.call('PEXPIRE', KEYS[i], life)
+  redis.call('ZADD', list, now + tonumber(life), KEYS[i])
+end
+redis.call('ZREMRANGEBYSCORE', list, '-inf', now)
+return 1`
+)
+
+var reading, swapping = redis.NewScript(readScript), redis.NewScript(swapScript)
+
+var errCrowded = errors.New("the counts keep changing")
+
+func (r *redisCounters) name(key []byte) string {
+	return r.Prefix + "sluice:count:" + hex.EncodeToString(key)
+}
+func (r *redisCounters) list() string { return r.Prefix + "sluice:counts" }
+
+// read returns the states of counts, and Redis's time.
+func (r *redisCounters) read(ctx context.Context, names []string) (states []string, now time.Time, err error) {
+	found, err := reading.Run(ctx, r.client, names).StringSlice()
+	if isAway(err) && !os.IsTimeout(err) { // the connection may have died while it was idle
+		found, err = reading.Run(ctx, r.client, names).StringSlice()
+	}
+	if err != nil {
+		return nil, now, err
+	} else if r.clock != nil {
+		return found[2:], r.clock(), nil
+	}
+	seconds, err1 := strconv.ParseInt(found[0], 10, 64)
+	micros, err2 := strconv.ParseInt(found[1], 10, 64)
+	return found[2:], time.Unix(seconds, micros*1000), errors.Join(err1, err2)
+}
+
+// swap stores counts, if their states are still those before.
+func (r *redisCounters) swap(ctx context.Context, now time.Time, before []string, after []storedCount) (swapped bool, err error) {
+	const margin = time.Minute // for a key to outlive its count
+	names, args := make([]string, 0, len(after)+1), []any{now.UnixMilli()}
+	for i, c := range after {
+		names, args = append(names, r.name(c.key)), append(args, before[i], c.state, c.about, (fromNanos(c.expires).Sub(now)+margin).Milliseconds())
+	}
+	return swapping.Run(ctx, r.client, append(names, r.list()), args...).Bool()
+}
+
+// charge makes the refunds, and charges the tickets. If Redis fails, those with charges are denied or
+// pass uncounted, and the refunds are dropped: that wastes quota, and never exceeds it.
+func (r *redisCounters) charge(tickets []*Ticket, refunds []refund) {
+	tickets = slices.DeleteFunc(slices.Clone(tickets), func(t *Ticket) bool { return len(t.Charges) == 0 })
+	if len(tickets)+len(refunds) == 0 {
+		return
+	}
+	err := r.use(func() error {
+		for began := time.Now(); time.Since(began) < redisTimeout; time.Sleep(rand.N(1 + min(time.Since(began), 10*time.Millisecond))) {
+			if done, err := r.try(context.Background(), tickets, refunds); done || err != nil {
+				return err
+			}
+		}
+		return errCrowded
+	})
+	if r.failing.Swap(err != nil) != (err != nil) && err != nil {
+		r.logger.Error(map[bool]string{true: "limits are waived: ", false: "calls that have limits are refused: "}[r.waives(err)] + err.Error())
+	}
+	for i := 0; i < len(tickets) && err != nil; i++ {
+		if call := &tickets[i].Call; r.waives(err) {
+			call.Uncounted = true
+		} else {
+			call.Verdict, call.Rule, call.Position = policy.Denied, RuleStore, ""
+			call.Reason = "The call was not run, because it could not be counted: " + CauseOf(err) + "."
+		}
+	}
+}
+
+// try reports whether no other process came between.
+func (r *redisCounters) try(ctx context.Context, tickets []*Ticket, refunds []refund) (done bool, err error) {
+	var charges []*Charge // the last for each counter
+	var names []string
+	places := map[Counter]int{}
+	for _, charge := range chargesOf(tickets, refunds) {
+		if at, known := places[charge.Counter]; known {
+			charges[at] = charge
+		} else {
+			places[charge.Counter], charges, names = len(charges), append(charges, charge), append(names, r.name(charge.Counter.key()))
+		}
+	}
+	before, now, err := r.read(ctx, names)
+	counts := make([]*quota.Count, len(charges))
+	for i := 0; i < len(before) && err == nil; i++ {
+		counts[i], err = quota.Decode([]byte(before[i]))
+	}
+	if err != nil {
+		return false, err
+	}
+	countOf := func(charge *Charge) *quota.Count { return counts[places[charge.Counter]] }
+	giveBack(refunds, countOf)
+	drafts := make([]Ticket, len(tickets))
+	for i, ticket := range tickets {
+		drafts[i] = *ticket
+		drafts[i].charge(now, countOf)
+	}
+	after, changed := make([]storedCount, len(charges)), false
+	for i, charge := range charges {
+		_, expires := counts[i].Frees(now)
+		after[i] = storedCount{key: charge.Counter.key(), state: counts[i].Encode(), expires: expires.UnixNano()}
+		if after[i].about, err = encode(describe(charge)); err != nil {
+			return false, err
+		}
+		changed = changed || string(after[i].state) != before[i]
+	}
+	if changed {
+		if done, err = r.swap(ctx, now, before, after); !done || err != nil {
+			return false, err
+		}
+	}
+	for i, ticket := range tickets {
+		*ticket = drafts[i]
+	}
+	return true, nil
+}
+
+// live returns the counts that are in use.
+func (r *redisCounters) live(ctx context.Context) (live []storedCount, now time.Time, err error) {
+	err = r.use(func() error {
+		if _, now, err = r.read(ctx, nil); err != nil {
+			return err
+		}
+		names, err := r.client.ZRange(ctx, r.list(), 0, -1).Result()
+		pipe, found := r.client.Pipeline(), make([]*redis.MapStringStringCmd, len(names))
+		for i, name := range names {
+			found[i] = pipe.HGetAll(ctx, name)
+		}
+		if err == nil {
+			_, err = pipe.Exec(ctx)
+		}
+		for i := 0; i < len(found) && err == nil; i++ {
+			c := storedCount{state: []byte(found[i].Val()["state"]), about: found[i].Val()["about"]}
+			var count *quota.Count
+			if count, err = quota.Decode(c.state); err == nil {
+				_, expires := count.Frees(now)
+				if c.key, err = hex.DecodeString(strings.TrimPrefix(names[i], r.name(nil))); expires.After(now) {
+					c.expires = expires.UnixNano()
+					live = append(live, c)
+				}
+			}
+		}
+		return err
+	})
+	return live, now, err
+}
+
+// seed stores each of the counts that Redis has no other for.
+func (r *redisCounters) seed(ctx context.Context, counts []storedCount) error {
+	return r.use(func() error {
+		_, now, err := r.read(ctx, nil)
+		for i := 0; i < len(counts) && err == nil; i++ {
+			_, err = r.swap(ctx, now, []string{""}, counts[i:i+1])
+		}
+		return err
+	})
+}

@@ -1,0 +1,7 @@
+package testdb
+
+import "syscall"
+
+func unprivileged() *syscall.SysProcAttr { return nil }
+
+func giveAway(string) error { return nil }

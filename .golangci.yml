@@ -118,56 +118,61 @@ linters:
           files: ["**/internal/merge/**", "!$test"]
           deny: *rest
           allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, *draft, *store, *transport, *identity, *oauth, *oidc, *notice, *gate, &bridge "github.com/sluice/sluice/internal/bridge$"]
+        metrics:
+          list-mode: lax
+          files: ["**/internal/metrics/**", "!$test"]
+          deny: *rest
+          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, *draft, *store, *transport, *identity, *oauth, *oidc, *notice, *gate, *bridge, &merge "github.com/sluice/sluice/internal/merge$"]
         hub:
           list-mode: lax
           files: ["**/internal/hub/**", "!$test"]
           deny: *rest
-          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, *draft, *store, *transport, *identity, *oauth, *oidc, *notice, *gate, *bridge, &merge "github.com/sluice/sluice/internal/merge$"]
+          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, *draft, *store, *transport, *identity, *oauth, *oidc, *notice, *gate, *bridge, *merge, &metrics "github.com/sluice/sluice/internal/metrics$"]
         scan:
           list-mode: lax
           files: ["**/internal/scan/**", "!$test"]
           deny: *rest
-          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, *draft, *store, *transport, *identity, *oauth, *oidc, *notice, *gate, *bridge, *merge, &hub "github.com/sluice/sluice/internal/hub$"]
+          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, *draft, *store, *transport, *identity, *oauth, *oidc, *notice, *gate, *bridge, *merge, *metrics, &hub "github.com/sluice/sluice/internal/hub$"]
         caller:
           list-mode: lax
           files: ["**/internal/caller/**", "!$test"]
           deny: *rest
-          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, *draft, *store, *transport, *identity, *oauth, *oidc, *notice, *gate, *bridge, *merge, *hub, &scan "github.com/sluice/sluice/internal/scan$"]
+          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, *draft, *store, *transport, *identity, *oauth, *oidc, *notice, *gate, *bridge, *merge, *metrics, *hub, &scan "github.com/sluice/sluice/internal/scan$"]
         site:
           list-mode: lax
           files: ["**/internal/site/**", "!$test"]
           deny: *rest
-          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, *draft, *store, *transport, *identity, *oauth, *oidc, *notice, *gate, *bridge, *merge, *hub, *scan, &caller "github.com/sluice/sluice/internal/caller$"]
+          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, *draft, *store, *transport, *identity, *oauth, *oidc, *notice, *gate, *bridge, *merge, *metrics, *hub, *scan, &caller "github.com/sluice/sluice/internal/caller$"]
         workbench:
           list-mode: lax
           files: ["**/internal/workbench/**", "!$test"]
           deny: *rest
-          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, *draft, *store, *transport, *identity, *oauth, *oidc, *notice, *gate, *bridge, *merge, *hub, *scan, *caller, &site "github.com/sluice/sluice/internal/site$"]
+          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, *draft, *store, *transport, *identity, *oauth, *oidc, *notice, *gate, *bridge, *merge, *metrics, *hub, *scan, *caller, &site "github.com/sluice/sluice/internal/site$"]
         clients:
           list-mode: lax
           files: ["**/internal/clients/**", "!$test"]
           deny: *rest
-          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, *draft, *store, *transport, *identity, *oauth, *oidc, *notice, *gate, *bridge, *merge, *hub, *scan, *caller, *site, &workbench "github.com/sluice/sluice/internal/workbench$"]
+          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, *draft, *store, *transport, *identity, *oauth, *oidc, *notice, *gate, *bridge, *merge, *metrics, *hub, *scan, *caller, *site, &workbench "github.com/sluice/sluice/internal/workbench$"]
         admin:
           list-mode: lax
           files: ["**/internal/admin/**", "!$test"]
           deny: *rest
-          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, *draft, *store, *transport, *identity, *oauth, *oidc, *notice, *gate, *bridge, *merge, *hub, *scan, *caller, *site, *workbench, &clients "github.com/sluice/sluice/internal/clients$"]
+          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, *draft, *store, *transport, *identity, *oauth, *oidc, *notice, *gate, *bridge, *merge, *metrics, *hub, *scan, *caller, *site, *workbench, &clients "github.com/sluice/sluice/internal/clients$"]
         api:
           list-mode: lax
           files: ["**/internal/api/**", "!$test"]
           deny: *rest
-          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, *draft, *store, *transport, *identity, *oauth, *oidc, *notice, *gate, *bridge, *merge, *hub, *scan, *caller, *site, *workbench, *clients, &admin "github.com/sluice/sluice/internal/admin$"]
+          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, *draft, *store, *transport, *identity, *oauth, *oidc, *notice, *gate, *bridge, *merge, *metrics, *hub, *scan, *caller, *site, *workbench, *clients, &admin "github.com/sluice/sluice/internal/admin$"]
         console:
           list-mode: lax
           files: ["**/internal/console/**", "!$test"]
           deny: *rest
-          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, *draft, *store, *transport, *identity, *oauth, *oidc, *notice, *gate, *bridge, *merge, *hub, *scan, *caller, *site, *workbench, *clients, *admin, &api "github.com/sluice/sluice/internal/api$"]
+          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, *draft, *store, *transport, *identity, *oauth, *oidc, *notice, *gate, *bridge, *merge, *metrics, *hub, *scan, *caller, *site, *workbench, *clients, *admin, &api "github.com/sluice/sluice/internal/api$"]
         gateway:
           list-mode: lax
           files: ["**/internal/gateway/**", "!$test"]
           deny: *rest
-          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, *draft, *store, *transport, *identity, *oauth, *oidc, *notice, *gate, *bridge, *merge, *hub, *scan, *caller, *site, *workbench, *clients, *admin, *api, &console "github.com/sluice/sluice/internal/console$"]
+          allow: [*proc, *rewrite, *visible, *wire, *risk, *secret, *quota, *policy, *draft, *store, *transport, *identity, *oauth, *oidc, *notice, *gate, *bridge, *merge, *metrics, *hub, *scan, *caller, *site, *workbench, *clients, *admin, *api, &console "github.com/sluice/sluice/internal/console$"]
         debugger:
           list-mode: lax
           files: ["**/internal/debugger/**", "!$test"]

@@ -28,6 +28,7 @@ test: $(NPM)/node_modules/.package-lock.json $(DELVE) build
 	@bin/sluice doctor --state-dir .tools/none --json | awk -F'"' '$$2 == "name" { name = $$4 } /"works": false/ { print name " is missing, and its tests will be skipped; see bin/sluice doctor" }'
 	@node -e 'process.exit(+(parseInt(process.versions.node) < 22))' 2>/dev/null || \
 		echo "The conformance suite needs Node.js 22 or later, and will be skipped"
+	@command -v redis-server >/dev/null && ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || echo "The tests of several nodes are skipped unless PostgreSQL and Redis are installed"
 	@command -v chromium >/dev/null || echo "chromium is missing, and the tests of the console in a browser will be skipped"
 	$(if $(RACE),CGO_ENABLED=1) go test -parallel 4 -timeout 15m $(if $(RACE),-race) $(if $(SHORT),-short) ./...
 

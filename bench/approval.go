@@ -23,7 +23,7 @@ const (
 
 // benchApprovals holds many calls, each with a progress token, and has another process approve some.
 func (o options) benchApprovals() error {
-	file, state := filepath.Join(o.dir, "approvals.yaml"), "--state-dir="+filepath.Join(o.dir, "state-approvals")
+	file, state := filepath.Join(o.dir, "approvals.yaml"), "--state-dir="+o.folder("approvals")
 	if err := os.WriteFile(file, []byte(`{version: 1, default: require_approval}`), 0o600); err != nil {
 		return err
 	}

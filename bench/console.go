@@ -61,7 +61,8 @@ func (o options) benchConsole() error {
 		return err
 	}
 	defer stop()
-	sluice, state, err := o.gateway("console", server.url)
+	state := "--state-dir=" + o.folder("console")
+	sluice, err := o.gateway(state, server.url)
 	if err != nil {
 		return err
 	}
@@ -69,7 +70,7 @@ func (o options) benchConsole() error {
 	if err == nil {
 		_, err = o.token(state, "server", "scan", "echo")
 	}
-	if err = errors.Join(err, fillLog(state, o.calls)); err != nil {
+	if err = errors.Join(err, fillLog(o.folder("console"), o.calls)); err != nil {
 		return err
 	}
 	if stop, err = sluice.launch("/mcp/echo"); err != nil {

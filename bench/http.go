@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"os"
 	"os/exec"
@@ -53,7 +54,7 @@ func (o options) startHTTPServer() (server *subject, stop func(), err error) {
 
 // token runs an operator's command, and returns the token that it prints, if any.
 func (o options) token(state string, args ...string) (string, error) {
-	out, err := exec.Command(o.sluice, append(args, "--state-dir", state, "--json")...).Output()
+	out, err := exec.Command(o.sluice, append(args, state, "--json")...).Output()
 	if err != nil {
 		return "", fmt.Errorf("sluice %s: %w", args, err)
 	}
@@ -62,17 +63,18 @@ func (o options) token(state string, args ...string) (string, error) {
 	return issued.Token, err
 }
 
-// gateway prepares `sluice serve` with the server "echo" and a grant, in a state folder of its own.
-func (o options) gateway(name, upstream string) (s *subject, state string, err error) {
-	state = filepath.Join(o.dir, "state-"+name)
-	s = &subject{name: "sluice", command: []string{o.sluice, "serve", "--listen=127.0.0.1:0", "--state-dir", state}, enforces: true}
+// gateway prepares `sluice serve` with the server "echo" and a grant, where the flag state says.
+func (o options) gateway(state, upstream string) (s *subject, err error) {
+	s = &subject{name: "sluice", command: []string{o.sluice, "serve", "--listen=127.0.0.1:0", state}, enforces: true}
 	for _, args := range [][]string{{"server", "add", "echo", "--upstream", upstream}, {"policy", "set", "echo", o.policy}, {"grant", "add", "bench", "echo"}} {
 		if s.token, err = o.token(state, args...); err != nil {
 			break
 		}
 	}
-	return s, state, err
+	return s, err
 }
+
+func (o options) folder(name string) string { return filepath.Join(o.dir, "state-"+name) }
 
 func (o options) benchHTTP() error {
 	server, stop, err := o.startHTTPServer()
@@ -80,13 +82,13 @@ func (o options) benchHTTP() error {
 		return err
 	}
 	defer stop()
-	sluice, _, err := o.gateway("serve", server.url)
+	sluice, err := o.gateway("--state-dir="+o.folder("serve"), server.url)
 	if err != nil {
 		return err
 	}
 	subjects := []*subject{{name: "ReverseProxy", command: []string{o.self, "proxy", server.url}, token: sluice.token}, sluice}
 	if o.other != "" {
-		command := []string{o.other, "-c", o.policy, "--state-dir", filepath.Join(o.dir, "state-other"), "--transport", "http", "--upstream", server.url}
+		command := []string{o.other, "-c", o.policy, "--state-dir", o.folder("other"), "--transport", "http", "--upstream", server.url}
 		subjects = append(subjects, &subject{name: "other", command: command, home: o.dir, enforces: true})
 	}
 	for _, s := range subjects {
@@ -125,7 +127,7 @@ func (s *subject) connect() (*caller, error) {
 }
 
 func (c *caller) do(method string, body []byte) (*http.Response, error) {
-	r, err := http.NewRequest(method, c.url, bytes.NewReader(body))
+	r, err := http.NewRequest(method, c.nextURL(), bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
@@ -134,6 +136,14 @@ func (c *caller) do(method string, body []byte) (*http.Response, error) {
 		r.Header["Mcp-Session-Id"], r.Header["Mcp-Protocol-Version"] = []string{c.session}, []string{"2025-11-25"}
 	}
 	return c.client.Do(r)
+}
+
+// nextURL takes a subject's nodes at random, as a balancer would.
+func (c *caller) nextURL() string {
+	if c.nodes == nil {
+		return c.url
+	}
+	return c.nodes[rand.IntN(len(c.nodes))]
 }
 
 func (c *caller) post(body []byte) ([]byte, error) {

@@ -58,7 +58,7 @@ func run(args []string) error {
 	var o options
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	flags.StringVar(&o.other, "other", "", "another gateway to time")
-	flags.StringVar(&o.only, "only", "", "stdio, http, merged, console, approvals or debuggers")
+	flags.StringVar(&o.only, "only", "", "stdio, http, merged, postgres, console, approvals or debuggers")
 	flags.IntVar(&o.calls, "calls", 1_000_000, "calls in the log behind the console")
 	flags.IntVar(&o.rounds, "rounds", 9, "turns that each subject gets; a figure is the median of its turns")
 	flags.DurationVar(&o.slice, "slice", 400*time.Millisecond, "length of one measurement")
@@ -78,7 +78,7 @@ func run(args []string) error {
 	for _, part := range []struct {
 		name string
 		run  func() error
-	}{{"stdio", o.benchStdio}, {"http", o.benchHTTP}, {"merged", o.benchMerged}, {"console", o.benchConsole}, {"approvals", o.benchApprovals}, {"debuggers", o.benchDebuggers}} {
+	}{{"stdio", o.benchStdio}, {"http", o.benchHTTP}, {"merged", o.benchMerged}, {"postgres", o.benchPostgres}, {"console", o.benchConsole}, {"approvals", o.benchApprovals}, {"debuggers", o.benchDebuggers}} {
 		if err == nil && (o.only == "" || o.only == part.name) {
 			err = part.run()
 		}
@@ -100,7 +100,7 @@ func (o options) takeTurns(subjects []*subject, measure func(*subject, time.Dura
 
 func (o options) benchStdio() error {
 	gateway := func(name, program string) *subject {
-		command := []string{program, "-c", o.policy, "--state-dir", filepath.Join(o.dir, "state-"+name), "--", o.self, "server"}
+		command := []string{program, "-c", o.policy, "--state-dir", o.folder(name), "--", o.self, "server"}
 		return &subject{name: name, command: command, home: o.dir, enforces: true}
 	}
 	subjects := []*subject{{name: "relay", command: []string{o.self, "relay", o.self, "server"}, home: o.dir}, gateway("sluice", o.sluice)}

@@ -15,7 +15,8 @@ func (o options) benchMerged() error {
 		return err
 	}
 	defer stop()
-	alone, state, err := o.gateway("merged", server.url)
+	state := "--state-dir=" + o.folder("merged")
+	alone, err := o.gateway(state, server.url)
 	grant := []string{"grant", "set", "bench", "echo"}
 	for i := 1; i < servers && err == nil; i++ {
 		_, err = o.token(state, "server", "add", fmt.Sprint("s", i), "--upstream", server.url)

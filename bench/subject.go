@@ -21,8 +21,9 @@ type subject struct {
 	home     string
 	enforces bool
 
-	url, token string // on HTTP
-	prefix     string // of its tool's name
+	url, token string   // on HTTP
+	nodes      []string // in place of url
+	prefix     string   // of its tool's name
 	pid        int
 
 	start, idleMiB, median, p99, perSecond, large, streamsMiB []float64

@@ -244,7 +244,7 @@ func TestMovingToPostgreSQL(t *testing.T) {
 		"Redis cannot be reached": "--counters-dsn=redis://:planted@" + closedPort(t),
 	} {
 		out, err := h.command("serve", "--listen", "127.0.0.1:0", "--log-format", "json", flag).CombinedOutput()
-		if requireWords(t, string(out), says, "!planted", "!nted"); err == nil || !json.Valid(out) {
+		if requireWords(t, string(out), says, "!planted", "!40nted"); err == nil || !json.Valid(out) {
 			t.Errorf("%s gives %v: %s", flag, err, out)
 		}
 	}

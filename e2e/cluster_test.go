@@ -20,6 +20,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/sluice/sluice/internal/testdb"
@@ -83,6 +84,10 @@ func TestASessionNeedsNoStickyRouting(t *testing.T) {
 	h.shareAt(newPostgres(t).Address)
 	nodes, urls := h.nodes(3, "--list-wait", "3m")
 	base := balance(t, urls)
+	stranger := *h
+	stranger.env = append(slices.Clone(h.env), "SLUICE_KEY_FILE="+h.dir+"/other")
+	check(t, os.WriteFile(h.dir+"/other", []byte(strings.Repeat("7", 64)), 0o600))
+	stranger.fails("wrong key", "serve", "--listen", "127.0.0.1:0")
 	h.output("policy", "set", "open", h.policy)
 	for i, merged := range []bool{false, true} {
 		name, server := fmt.Sprint("s", i), eraServer(eras[0])
@@ -180,7 +185,10 @@ func TestNodesShareApprovalsGrantsAndAnOutage(t *testing.T) {
 		t.Errorf("these ran: %+v", ran)
 	}
 
-	h.output("grant", "revoke", "agent")
+	// As after a failover that has lost some changes.
+	conn := must(pgx.Connect(t.Context(), testdb.PostgresURL(db.Address)))(t)
+	defer conn.Close(t.Context())
+	must(conn.Exec(t.Context(), "UPDATE grants SET state = 'revoked'; UPDATE settings SET value = '1' WHERE name = 'revision'"))(t)
 	time.Sleep(time.Second)
 	a.post(call(5, "step", "{}"), http.StatusUnauthorized, "")
 	b.post(call(5, "step", "{}"), http.StatusUnauthorized, "")
@@ -231,6 +239,7 @@ func TestMovingToPostgreSQL(t *testing.T) {
 		}
 	}
 	requireWords(t, string(h.output("status")), "State is in PostgreSQL at "+db.Address, "Counts are in Redis", "!"+testdb.Password)
+	requireWords(t, string(h.output("status", "--state-dsn", testdb.RedisURL(counters.Address))), "State is in PostgreSQL")
 
 	h.env = append(h.env, "SLUICE_KEY_FILE="+h.dir+"/key")
 	for says, flag := range map[string]string{

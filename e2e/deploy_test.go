@@ -13,7 +13,9 @@ import (
 	"github.com/sluice/sluice/internal/testdb"
 )
 
-func deployed(t *testing.T, name string) string { return string(must(os.ReadFile("../deploy/" + name))(t)) }
+func deployed(t *testing.T, name string) string {
+	return string(must(os.ReadFile("../deploy/" + name))(t))
+}
 
 // Each file's own command line runs, on loopback, and answers the probes that the file names.
 func TestTheDeployedCommandsRun(t *testing.T) {

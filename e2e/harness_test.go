@@ -34,6 +34,7 @@ type home struct {
 	t           *testing.T
 	dir, policy string
 	env         []string
+	launcher    []string // in place of this binary
 }
 
 func newHome(t *testing.T, policy string) *home {
@@ -46,6 +47,9 @@ func newHome(t *testing.T, policy string) *home {
 
 func (h *home) command(args ...string) *exec.Cmd {
 	cmd := exec.Command("sluice", args...)
+	if h.launcher != nil {
+		cmd = exec.Command(h.launcher[0], slices.Concat(h.launcher[1:], args)...)
+	}
 	cmd.Env = append(os.Environ(), h.env...)
 	return cmd
 }
@@ -227,7 +231,11 @@ func (h *home) guardPuppet(flags ...string) *guard {
 	defer os.RemoveAll(dir)
 	listener := must(net.ListenUnix("unix", &net.UnixAddr{Name: filepath.Join(dir, "s")}))(h.t)
 	defer listener.Close()
-	g := h.start(h.runCommand(flags, "puppet", listener.Addr().String()))
+	server := []string{"puppet", listener.Addr().String()}
+	if h.launcher != nil { // which may have a cap that is not for the server
+		server = append([]string{"sh", "-c", `ulimit -S -d "$(ulimit -H -d)"; exec "$0" "$@"`}, server...)
+	}
+	g := h.start(h.runCommand(flags, server...))
 	check(h.t, listener.SetDeadline(time.Now().Add(patience)))
 	conn := must(listener.Accept())(h.t)
 	h.t.Cleanup(func() { _ = conn.Close() })

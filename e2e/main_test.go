@@ -26,7 +26,7 @@ func TestMain(m *testing.M) {
 		"sluice":     func() { os.Exit(cli.Main(os.Args[1:])) },
 		"sdk-server": sdkServer,
 		"puppet":     puppet,
-		"era-server": eraCommand, "person": person, "conforming-client": conformingClient,
+		"era-server": eraCommand, "soak-server": soakCommand, "person": person, "conforming-client": conformingClient,
 	})
 }
 

@@ -48,7 +48,9 @@ func readDSN(flag, value, variable string) (address, name string, err error) {
 	if name = flag; value == "" {
 		name, value = "$"+variable, os.Getenv(variable)
 	}
-	if strings.HasPrefix(value, "@") {
+	if strings.HasPrefix(value, "@") && strings.Contains(value, "://") {
+		return "", name, usagef("%s takes a URL, or @ and a file's name, but not both", name)
+	} else if strings.HasPrefix(value, "@") {
 		value, err = readURL(value)
 	}
 	return strings.TrimSpace(value), name, err
@@ -58,6 +60,12 @@ func readDSN(flag, value, variable string) (address, name string, err error) {
 func (a *app) locateState(options *store.Options) (dir string, err error) {
 	state, stateName, err1 := readDSN("--state-dsn", a.stateDSN, "SLUICE_STATE_DSN")
 	counters, countersName, err2 := readDSN("--counters-dsn", a.countersDSN, "SLUICE_COUNTERS_DSN")
+	if a.stateDSN != "" && redisURL(state) != "" && a.countersDSN == "" && err2 == nil { // the flag is then --counters-dsn, and leaves the variable its say
+		counters, countersName = state, stateName
+		if state, stateName, err1 = readDSN("", "", "SLUICE_STATE_DSN"); redisURL(state) != "" {
+			state = ""
+		}
+	}
 	switch err := cmp.Or(err1, err2); {
 	case err != nil:
 		return "", err
@@ -113,7 +121,7 @@ func (a *app) withGateStore(ctx context.Context, options store.Options, work fun
 		if !s.Shared() {
 			return work(s)
 		}
-		if _, err := (&identity.Keeper{Store: s}).Key(ctx); err != nil {
+		if err := identity.Join(s); err != nil {
 			return err
 		}
 		a.warnOfOtherCounters(ctx, s, "this process counts apart from those that still do")

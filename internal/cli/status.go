@@ -23,6 +23,9 @@ func (a *app) statusCommand() *cobra.Command {
 		Short: "Show each counter's use, when it frees up, and what waits for approval",
 		Args:  cobra.NoArgs,
 	}, func(o *operation) error {
+		if !o.isRemote() {
+			o.warnOfOtherCounters(o.ctx, o.conn.Local.Store, "those are not shown")
+		}
 		switch s, err := api.GetStatus.Call(o.ctx, o.conn, api.Nothing{}); {
 		case err != nil:
 			return err

@@ -16,7 +16,7 @@ const (
 	hidden     = "opensesame"
 )
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -24,7 +24,7 @@ func check(t *testing.T, err error) {
 }
 
 // machineWith makes a home folder with these files. Its project is the folder work.
-func machineWith(t *testing.T, files map[string]string) Machine {
+func machineWith(t testing.TB, files map[string]string) Machine {
 	t.Helper()
 	home := t.TempDir()
 	check(t, os.Mkdir(filepath.Join(home, "work"), 0o700))

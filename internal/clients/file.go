@@ -71,11 +71,16 @@ func sameFile(a, b string) bool {
 // ReadOnly returns an error if the file's mode says not to change it.
 func (f *File) ReadOnly() error { return rewrite.ReadOnly(f.Path) }
 
-func (f *File) read() (err error) {
-	if f.data, err = rewrite.Read(f.Path); err != nil {
+func (f *File) read() error {
+	data, err := rewrite.Read(f.Path)
+	if err != nil {
 		return fmt.Errorf("it cannot be read: %w", err)
 	}
-	if slices.Contains(f.data, 0) {
+	return f.take(data)
+}
+
+func (f *File) take(data []byte) (err error) {
+	if f.data = data; slices.Contains(data, 0) {
 		return errors.New("it is not text in UTF-8; save it as that, and run this again")
 	}
 	if f.root, err = parse(f.Path, f.data); err != nil {

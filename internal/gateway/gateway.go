@@ -82,9 +82,13 @@ func (g *Gateway) Close() { _ = g.listener.Close() } // fails only if Serve has 
 
 // Serve serves routes until ctx is done. It then calls drain while it still
 // listens, since an open call may need the client's answer to finish.
-func (g *Gateway) Serve(ctx context.Context, routes http.Handler, patience time.Duration, drain func(context.Context)) error {
+func (g *Gateway) Serve(ctx context.Context, routes Routes, patience time.Duration, drain func(context.Context)) error {
+	mux := http.NewServeMux()
+	for pattern, handler := range routes {
+		mux.Handle(pattern, handler)
+	}
 	server := &http.Server{
-		Handler:           g.door.guard(routes),
+		Handler:           g.door.guard(mux),
 		TLSConfig:         g.tls,
 		ReadHeaderTimeout: g.options.HeaderTimeout,
 		IdleTimeout:       2 * time.Minute,

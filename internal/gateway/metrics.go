@@ -9,12 +9,11 @@ import (
 
 // serveMetrics asks for an operator's token, unless only this machine can be asking.
 func (g *Gateway) serveMetrics(h *hub.Hub) http.HandlerFunc {
-	metrics, o := h.Metrics().Handler(), g.options
-	private := g.Local() && !o.BehindProxy && o.PublicURL == "" && len(o.Hosts) == 0
 	return func(w http.ResponseWriter, r *http.Request) {
+		private := g.Local() && !g.options.BehindProxy && g.options.PublicURL == "" && len(g.options.Hosts) == 0
 		relayed := r.Header["Forwarded"] != nil || r.Header["X-Forwarded-For"] != nil || r.Header["X-Real-Ip"] != nil || r.Header["Via"] != nil
 		if token := identity.Bearer(r); private && !relayed || token != "" && h.KnowsOperator(identity.HashToken(token)) {
-			metrics.ServeHTTP(w, r)
+			h.Metrics().ServeHTTP(w, r)
 			return
 		}
 		w.Header().Set("WWW-Authenticate", `Bearer realm="sluice"`)

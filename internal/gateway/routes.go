@@ -12,16 +12,19 @@ import (
 	"github.com/sluice/sluice/internal/wire"
 )
 
-// Routes returns the routes of serve.
-func (g *Gateway) Routes(h *hub.Hub, adminAPI, console http.Handler) http.Handler {
-	mux := probes(h.Ready)
-	mux.Handle("GET /metrics", g.serveMetrics(h))
-	mux.Handle("/api/", adminAPI)
-	mux.Handle("/mcp/", http.NotFoundHandler())
-	mux.Handle("/", console)
-	mux.HandleFunc("GET /.well-known/oauth-protected-resource", serveMetadata(h))
-	mux.HandleFunc("GET /.well-known/oauth-protected-resource/{path...}", serveMetadata(h))
-	mux.HandleFunc("GET /.well-known/oauth-authorization-server", serveProviderMetadata(h))
+// Routes are handlers by the patterns of [http.ServeMux].
+type Routes map[string]http.Handler
+
+// Routes returns those of serve.
+func (g *Gateway) Routes(h *hub.Hub, adminAPI, console http.Handler) Routes {
+	routes := probes(h.Ready)
+	routes["GET /metrics"] = g.serveMetrics(h)
+	routes["/api/"] = adminAPI
+	routes["/mcp/"] = http.NotFoundHandler()
+	routes["/"] = console
+	routes["GET /.well-known/oauth-protected-resource"] = serveMetadata(h)
+	routes["GET /.well-known/oauth-protected-resource/{path...}"] = serveMetadata(h)
+	routes["GET /.well-known/oauth-authorization-server"] = serveProviderMetadata(h)
 	proxy := func(old bool) http.HandlerFunc {
 		return func(w http.ResponseWriter, r *http.Request) {
 			entry, err := h.Enter(r.Context(), identity.Bearer(r), r.PathValue("server"))
@@ -39,34 +42,34 @@ func (g *Gateway) Routes(h *hub.Hub, adminAPI, console http.Handler) http.Handle
 			entry.Serve(w, r, entry.Caller)
 		}
 	}
-	mux.Handle("/mcp", proxy(false))
-	mux.Handle("/mcp/{$}", proxy(false))
-	mux.Handle("/mcp/{server}", proxy(false))
-	mux.Handle("/mcp/{server}/{$}", proxy(false))
-	mux.Handle("/mcp/{server}/sse", proxy(true))
-	return mux
+	routes["/mcp"] = proxy(false)
+	routes["/mcp/{$}"] = proxy(false)
+	routes["/mcp/{server}"] = proxy(false)
+	routes["/mcp/{server}/{$}"] = proxy(false)
+	routes["/mcp/{server}/sse"] = proxy(true)
+	return routes
 }
 
 // SingleRoutes returns the routes of run, which asks for no token.
-func SingleRoutes(route *hub.Route) http.Handler {
-	mux := probes(route.Ready)
+func SingleRoutes(route *hub.Route) Routes {
+	routes := probes(route.Ready)
 	for path, old := range map[string]bool{"/mcp": false, "/mcp/{$}": false, "/sse": true} {
-		mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) { route.Endpoint.Serve(w, r, transport.Caller{Old: old}) })
+		routes[path] = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { route.Endpoint.Serve(w, r, transport.Caller{Old: old}) })
 	}
-	return mux
+	return routes
 }
 
-func probes(ready func(context.Context) error) *http.ServeMux {
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
+func probes(ready func(context.Context) error) Routes {
+	routes := Routes{}
+	routes["GET /healthz"] = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	routes["GET /readyz"] = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if err := ready(r.Context()); err != nil {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 			return
 		}
 		fmt.Fprintln(w, "ok")
 	})
-	return mux
+	return routes
 }
 
 func turnAway(w http.ResponseWriter, r *http.Request, challenge string, err error) {

@@ -34,6 +34,8 @@ func (h *Hub) Follow(ctx context.Context) {
 		}
 		if h.sessions != nil && h.outOfTouch() == nil {
 			h.sessions.poll(ctx)
+		} else if h.sessions != nil {
+			h.sessions.last = 0 // the database that comes back may have lost some
 		}
 	}
 }
@@ -74,7 +76,7 @@ func (h *Hub) refresh(ctx context.Context) error {
 	}
 	if err != nil {
 		v = nil
-	} else if revision > v.revision {
+	} else if revision != v.revision { // after a failover it may be lower
 		v, err = h.load(ctx, v)
 	}
 	if v != nil {
@@ -106,7 +108,7 @@ func ready(ctx context.Context, s *store.Store, draining bool, trouble error) er
 	if draining {
 		return errors.New("the gateway is stopping")
 	} else if trouble != nil {
-		return errors.New("the gateway cannot read its store: " + store.CauseOf(trouble))
+		return errors.New("the gateway cannot read its store, and its log says more: " + store.CauseOf(trouble))
 	}
 	if waived, err := s.CheckCounters(ctx); err != nil && !waived {
 		return errors.New("the gateway cannot count calls: " + store.CauseOf(err))

@@ -55,6 +55,7 @@ type Hub struct {
 	closing  sync.WaitGroup // routes and backends on their way out
 
 	refreshing sync.Mutex
+	nextExpiry time.Time // of a grant; refreshing guards it
 	view       atomic.Pointer[view]
 	trouble    atomic.Pointer[error] // of the last poll
 	lost       atomic.Pointer[error] // why a shared store could not be read, at the last try

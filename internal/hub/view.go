@@ -67,6 +67,16 @@ func (v *view) admit(token store.Hash, server string, now time.Time) (*store.Gra
 	return grant, nil
 }
 
+// nextExpiry returns that of the grant which is next, or the zero time.
+func (v *view) nextExpiry(now time.Time) (next time.Time) {
+	for _, g := range v.grants {
+		if g.Expires.After(now) && (next.IsZero() || g.Expires.Before(next)) {
+			next = g.Expires
+		}
+	}
+	return next
+}
+
 // reachesCommand reports whether a session of all the grant's servers would have a child.
 func (v *view) reachesCommand(grant string) bool {
 	if g := v.grants[grant]; g != nil {
@@ -145,10 +155,14 @@ func (h *Hub) openServers(v, old *view, r *store.Registry) (failure error) {
 
 // apply makes v the view, and brings the routes in line with it. It needs h.refreshing.
 func (h *Hub) apply(v *view) {
+	now := time.Now()
+	if h.view.Load() == v && (h.nextExpiry.IsZero() || now.Before(h.nextExpiry)) {
+		return
+	}
+	h.nextExpiry = v.nextExpiry(now)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	changed := h.view.Swap(v) != v
-	now := time.Now()
 	for name, c := range h.callers {
 		grant, state := v.grants[name], store.Revoked
 		if grant != nil && grant.Created.Equal(c.created) {

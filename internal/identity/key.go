@@ -43,7 +43,7 @@ func LoadKey(stateDir string, registry *store.Registry) (*Key, error) {
 		path = filepath.Join(stateDir, "key")
 	}
 	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) && !registry.HasSecrets() {
+	if errors.Is(err, fs.ErrNotExist) && !registry.HasSecrets() && (stateDir != "" || registry.Settings[fingerprintSetting] == "") {
 		if err = createKey(path); err == nil {
 			text, err = os.ReadFile(path)
 		}
@@ -79,6 +79,19 @@ func (k *Key) check(registry *store.Registry) error {
 		return fmt.Errorf("%s is the wrong key: this store's secrets are sealed with another; %s", k.path, keyWayOut)
 	}
 	return nil
+}
+
+// Join holds a node to the key of the first that started, also while the store has no secret to try it on.
+func Join(s *store.Store) error {
+	return s.Edit("", func(e *store.Edit) error {
+		k, err := LoadKey(s.Dir(), e.Registry)
+		if err != nil {
+			return err
+		} else if known := e.Settings[fingerprintSetting]; known != "" && known != k.fingerprint {
+			return fmt.Errorf("%s is the wrong key: another node has started with another; give all the same, or add a server with this one to make it the store's", k.path)
+		}
+		return k.Adopt(e)
+	})
 }
 
 // createKey never replaces a key, and never shows half of one, however many processes try at once.

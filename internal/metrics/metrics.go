@@ -18,7 +18,7 @@ import (
 
 // Metrics are those of one process. They are safe for concurrent use.
 type Metrics struct {
-	registry      *prometheus.Registry
+	http.Handler  // serves them to anybody
 	calls, faults *prometheus.CounterVec
 	added         prometheus.Histogram
 }
@@ -26,7 +26,6 @@ type Metrics struct {
 // New returns those of a gateway on a store.
 func New(s *store.Store) *Metrics {
 	m := &Metrics{
-		registry: prometheus.NewRegistry(),
 		calls: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "sluice_calls_total", Help: "Calls by verdict. One in shadow mode is forwarded whatever its verdict.",
 		}, []string{"server", "verdict", "shadow"}),
@@ -38,13 +37,10 @@ func New(s *store.Store) *Metrics {
 			Buckets: []float64{.0001, .00025, .0005, .001, .0025, .005, .01, .025, .1, .5, 2.5},
 		}),
 	}
-	m.registry.MustRegister(m.calls, m.faults, m.added, storeCollector{s}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(m.calls, m.faults, m.added, storeCollector{s}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	m.Handler = promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4})
 	return m
-}
-
-// Handler serves them to anybody.
-func (m *Metrics) Handler() http.Handler {
-	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4})
 }
 
 // A Server is the metrics of one. It is a [gate.Meter].

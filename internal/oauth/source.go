@@ -222,6 +222,11 @@ func (s *Source) explain(err error) error {
 	if err == nil {
 		return nil
 	}
+	if errors.Is(err, context.Canceled) {
+		return err
+	} else if _, failed := errors.AsType[*store.Error](err); failed && !s.ForPeople {
+		return errors.New("the gateway cannot read its login to the server, because " + store.CauseOf(err))
+	}
 	what := "login to the server has lapsed (" + err.Error() + ")"
 	if errors.Is(err, errNone) {
 		what = "login is missing, and the server wants one"

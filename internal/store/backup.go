@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -83,7 +82,7 @@ func (s *Store) Restore(ctx context.Context, from io.Reader, by string, accept f
 		return errors.Join(
 			// It may have been used since the backup was made.
 			t.run("UPDATE approvals SET state = 'expired', expires = ? WHERE state = 'approved'", t.now.UnixNano()),
-			t.run(putSetting, "revision", strconv.FormatInt(max(revision, registry.Revision)+1, 10)),
+			t.run(putSetting, "revision", t.nextRevision(max(revision, registry.Revision))),
 			t.run("DELETE FROM settings WHERE name = ?", countersSetting),
 			t.logChange(Change{By: by, What: "store.restore", Detail: fmt.Sprint(v.Records, " records")}, 0),
 		)

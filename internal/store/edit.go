@@ -41,13 +41,18 @@ func (s *Store) Edit(by string, fn func(*Edit) error) error {
 		if refusal = fn(e); refusal != nil {
 			return refusal
 		}
-		e.Set("revision", strconv.FormatInt(registry.Revision+1, 10))
+		e.Set("revision", t.nextRevision(registry.Revision))
 		return e.err
 	})
 	if refusal != nil {
 		return refusal
 	}
 	return err
+}
+
+// nextRevision rests on the time, so that a database which has lost its last commits gives no number twice.
+func (t *tx) nextRevision(last int64) string {
+	return strconv.FormatInt(max(last+1, t.now.UnixMicro()), 10)
 }
 
 func (e *Edit) run(query string, args ...driver.Value) {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -115,4 +116,21 @@ func TestRedisGetsBackWhatPostgreSQLDidNotRecord(t *testing.T) {
 	if got := admit(t, s, p, local, "step", 20); got != 9 {
 		t.Errorf("%d more calls fit, want 9", got)
 	}
+}
+
+func TestAFullRedisIsNotReadyAndARestoreKeepsTheHigherCount(t *testing.T) {
+	dir, p := t.TempDir(), load(t, tenAMinute)
+	s, plain := open(t, dir, Options{}), must(Open(t.TempDir(), Options{}))(t)
+	defer plain.Close()
+	admit(t, plain, p, local, "step", 7)
+	admit(t, s, p, local, "step", 2)
+	counts, _, err := plain.liveCounts(t.Context())
+	must(0, errors.Join(err, s.redis.seed(t.Context(), counts)))(t)
+	if got := admit(t, s, p, local, "step", 9); got != 3 {
+		t.Errorf("%d more calls fit, want 3", got)
+	}
+	must(0, s.redis.client.ConfigSet(t.Context(), "maxmemory", "1").Err())(t)
+	defer s.redis.client.ConfigSet(t.Context(), "maxmemory", "0")
+	_, err = s.CheckCounters(t.Context())
+	requireCause(t, err, "Redis cannot be used")
 }

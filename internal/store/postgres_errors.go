@@ -31,7 +31,7 @@ func badURL(server, form string, err error) *Error {
 	if missing, ok := errors.AsType[*fs.PathError](err); ok {
 		e.Cause = "a file that its URL names cannot be read (" + missing.Error() + ")"
 	}
-	e.WayOut = "write it as " + form + ", with any of @ / ? # % in the password escaped, such as %40 for @"
+	e.WayOut = "write it as " + form + ", with any of @ / ? # % in the password or a parameter escaped, such as %40 for @"
 	return e
 }
 
@@ -66,7 +66,11 @@ func (e *postgresEngine) explain(err error) *Error {
 		out.Cause, out.WayOut = "the database refuses the gateway's user or password", "check the URL, and pg_hba.conf"
 	case state == "3D000":
 		out.Cause, out.WayOut = "the database does not exist", "create it, with the gateway's user as its owner"
-	case state == "42501" || state == "3F000":
+	case state == "3F000":
+		out.Cause, out.WayOut = "the database has no such schema", "create the one that search_path names, with the gateway's user as its owner"
+	case connecting && (state != "" && !strings.HasPrefix(state, "5") || strings.Contains(detail, "tls")):
+		out.Cause, out.WayOut = "the database refuses the connection's settings", "check the URL's parameters, such as sslmode ("+strings.Join(strings.Fields(detail), " ")+")"
+	case state == "42501":
 		out.Cause, out.WayOut = "the gateway's user may not use the database's tables", "make it the owner of the database or the schema ("+detail+")"
 	case state == "42P07":
 		out.Cause, out.WayOut = "the database has some other program's tables", "give Sluice a database of its own, or a schema with ?search_path=NAME ("+detail+")"

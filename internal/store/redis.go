@@ -99,8 +99,10 @@ func (s *Store) CheckCounters(ctx context.Context) (waived bool, err error) {
 		return false, nil
 	}
 	err = s.redis.use(func() error {
-		_, _, err := s.redis.read(ctx, nil)
-		return err
+		if _, _, err := s.redis.read(ctx, nil); err != nil {
+			return err
+		}
+		return s.redis.client.Set(ctx, s.redis.Prefix+"sluice:probe", 1, time.Second).Err() // one that is full, or a replica, only reads
 	})
 	return s.redis.waives(err), err
 }

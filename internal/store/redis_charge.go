@@ -183,13 +183,26 @@ func (r *redisCounters) live(ctx context.Context) (live []storedCount, now time.
 	return live, now, err
 }
 
-// seed stores each of the counts that Redis has no other for.
+// seed stores each of the counts, unless Redis has a higher one.
 func (r *redisCounters) seed(ctx context.Context, counts []storedCount) error {
 	return r.use(func() error {
-		_, now, err := r.read(ctx, nil)
-		for i := 0; i < len(counts) && err == nil; i++ {
-			_, err = r.swap(ctx, now, []string{""}, counts[i:i+1])
+		for len(counts) > 0 {
+			before, now, err := r.read(ctx, []string{r.name(counts[0].key)})
+			if err != nil {
+				return err
+			}
+			theirs, err1 := quota.Decode([]byte(before[0]))
+			ours, err2 := quota.Decode(counts[0].state)
+			done := true
+			if err = errors.Join(err1, err2); err == nil && ours.Used(now).Compare(theirs.Used(now)) > 0 {
+				done, err = r.swap(ctx, now, before, counts[:1])
+			}
+			if err != nil {
+				return err
+			} else if done {
+				counts = counts[1:]
+			}
 		}
-		return err
+		return nil
 	})
 }

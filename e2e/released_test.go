@@ -1,0 +1,224 @@
+//go:build unix
+
+package e2e
+
+import (
+	"bytes"
+	"compress/gzip"
+	"database/sql"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/sluice/sluice/internal/admin"
+	"github.com/sluice/sluice/internal/identity"
+	"github.com/sluice/sluice/internal/notice"
+	"github.com/sluice/sluice/internal/oauth"
+	"github.com/sluice/sluice/internal/policy"
+	"github.com/sluice/sluice/internal/store"
+	"github.com/sluice/sluice/internal/transport"
+	"github.com/sluice/sluice/internal/wire"
+)
+
+var newRelease = flag.String("release", "", "write the store of this release into testdata/released/NAME")
+
+// A release is what a store in testdata/released held when it was written. Its files never change.
+type release struct {
+	Now             time.Time
+	Key             string
+	Grant, Operator string // tokens
+	Contents        jsontext.Value
+}
+
+// contentsOf reads every kind of record, and opens every secret.
+func contentsOf(t *testing.T, s *store.Store) wire.Value {
+	ctx, a, keys := t.Context(), &admin.Admin{Store: s}, &identity.Keeper{Store: s}
+	registry, key := must(s.Registry(ctx))(t), must(keys.Key(ctx))(t)
+	var calls []store.Call
+	for call, err := range s.Calls(ctx, store.Filter{Server: "s"}) {
+		calls = append(calls, must(call, err)(t))
+	}
+	return must(json.Marshal(map[string]any{
+		"calls": calls, "changes": must(s.Changes(ctx))(t), "verification": must(s.Verify(ctx, nil))(t), "heads": must(s.Checkpoint(ctx))(t),
+		"totals": must(s.Top(ctx, store.LastMonth, store.ByTool, "", 0))(t), "retention": must(s.Retention(ctx))(t).String(),
+		"counters": must(s.Counters(ctx))(t), "marks": must(s.Marks(ctx, ""))(t), "task": must(s.TaskOwner(ctx, releaseCaller, "t1"))(t),
+		"approvals": must(a.Requests(ctx, must(s.Approvals(ctx, true))(t)))(t), "notice": must(s.NextNotice(ctx))(t),
+		"grants": registry.Grants, "users": registry.Users, "session": must(s.SignedIn(ctx, store.Session, store.Hash{1}))(t),
+		"target": must(key.OpenTarget(registry.Servers["s"]))(t), "servers": must(a.Servers(ctx))(t),
+		"policies": must(s.PolicyHistory(ctx, "s"))(t), "policy": string(must(s.PolicyText(ctx, "s", 1))(t)),
+		"webhook": must(notice.Open(key, registry.Webhooks["chat"]))(t), "login": must(oauth.Load(ctx, keys, store.LoginKey{Server: "hosted"}))(t),
+		"provider": must(a.ProviderInfo(ctx))(t), "pins": must(s.Pins(ctx, "s", nil))(t), "checks": must(s.Checks(ctx))(t), "guards": must(s.Guards(ctx))(t),
+	}, json.Deterministic(true)))(t)
+}
+
+// requireWithin lets a later release show more members, and nothing else.
+func requireWithin(t *testing.T, path string, want, got wire.Value) {
+	switch want.Type() {
+	case wire.Object:
+		for name, member := range want.Members() {
+			requireWithin(t, path+"."+name.Text(), member, got.Peek(name.Text()))
+		}
+	case wire.Array:
+		wanted, found := slices.Collect(want.Elements()), slices.Collect(got.Elements())
+		if len(wanted) != len(found) {
+			t.Fatalf("%s has %d elements, want %d", path, len(found), len(wanted))
+		}
+		for i := range wanted {
+			requireWithin(t, fmt.Sprint(path, ".", i), wanted[i], found[i])
+		}
+	default:
+		if !bytes.Equal(want, got) {
+			t.Errorf("%s is %s, want %s", path, got, want)
+		}
+	}
+}
+
+func TestEveryReleasedStoreOpensWhole(t *testing.T) {
+	t.Parallel()
+	folders := must(filepath.Glob("testdata/released/*"))(t)
+	if len(folders) == 0 {
+		t.Fatal("there is none")
+	}
+	for _, folder := range folders {
+		var r release
+		check(t, json.Unmarshal(must(os.ReadFile(folder+"/release.json"))(t), &r))
+		h := newHome(t, "")
+		database := must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(must(os.ReadFile(folder + "/sluice.db.gz"))(t))))(t)))(t)
+		check(t, os.Mkdir(h.dir+"/state", 0o700))
+		for name, content := range map[string][]byte{"state/sluice.db": database, "state/key": []byte(r.Key), "backup": database} {
+			check(t, os.WriteFile(filepath.Join(h.dir, name), content, 0o600))
+		}
+		s := must(store.Open(h.dir+"/state", store.Options{Now: func() time.Time { return r.Now }}))(t)
+		requireWithin(t, folder, wire.Value(r.Contents), contentsOf(t, s))
+		check(t, s.Close())
+
+		use := func() {
+			_, base := h.serve()
+			(&visitor{t: t, url: base + "/mcp/s", token: r.Grant}).post(modernCall(1, "env", "{}", ""), http.StatusOK, "API_TOKEN=released")
+			if status, body := get(t, base+"/api/v1/calls?verdict=rate_limited", "Authorization", "Bearer "+r.Operator); status != http.StatusOK || !strings.Contains(body, "step") {
+				t.Errorf("the API gives %d %s", status, body)
+			}
+			h.output("log", "verify")
+		}
+		use()
+		h.shareAt(newPostgres(t).Address)
+		h.env = append(h.env, "SLUICE_KEY_FILE="+h.dir+"/state/key")
+		h.output("restore", h.dir+"/backup")
+		use()
+	}
+}
+
+var releaseCaller = store.Caller{Server: "s", Grant: "agent", Session: "one"}
+
+const releasePolicy = `version: "1"
+default: deny
+tools:
+  env: {}
+  step: {limits: [{counter: steps, window: hour, max: 2.5, increment_from: args.n, per: args.who}]}
+  pay: {action: require_approval, self_approval: false}
+`
+
+func TestWriteTheStoreOfARelease(t *testing.T) {
+	if *newRelease == "" {
+		t.Skip("`go test ./e2e -run TestWriteTheStore -release NAME` runs it")
+	}
+	h, ctx, folder := newHome(t, ""), t.Context(), "testdata/released/"+*newRelease
+	check(t, os.MkdirAll(filepath.Dir(folder), 0o755))
+	check(t, os.Mkdir(folder, 0o755))
+	r := release{Now: time.Now().UTC().Truncate(time.Second).Add(-100 * 24 * time.Hour)}
+	s := must(store.Open(h.dir, store.Options{Now: func() time.Time { return r.Now }, StoppedPerMinute: 8}))(t)
+	a, p := &admin.Admin{Store: s, By: "owner"}, must(policy.Load("s@1", []byte(releasePolicy), policy.MaxBytes))(t)
+	target := transport.Target{Command: []string{"sdk-server", "env", "step", "pay"}, Env: []string{"API_TOKEN=released"}}
+	admit := func(tool, arguments string, shadow bool) *store.Ticket {
+		d := p.Decide(policy.Call{Tool: tool, Arguments: wire.Value(arguments)})
+		ticket := &store.Ticket{Marks: []string{"seen"}, MarkTTL: time.Hour, Call: store.Call{Server: "s", Grant: "agent", Tool: tool, Verdict: d.Verdict, Detail: store.Detail{
+			Rule: d.Rule.ID, Method: wire.CallTool, Session: "one", Policy: p.Digest, Reason: d.Reason, Shadow: shadow, Arguments: []byte(arguments),
+		}}}
+		for _, c := range d.Charges {
+			ticket.Charges = append(ticket.Charges, store.Charge{Counter: store.CounterFor(releaseCaller, c), Limit: c.Limit, Cost: c.Cost, PerText: "args.who=é"})
+		}
+		if d.Verdict == policy.Pending {
+			binding, sealed, err := must((&identity.Keeper{Store: s}).Key(ctx))(t).SealCall(releaseCaller, identity.WholeCall{Tool: tool, Arguments: []byte(arguments), Target: target})
+			ticket.Ask = &store.Ask{Binding: binding, Sealed: must(sealed, err)(t), Timeout: time.Hour, NotBy: "agent"}
+		}
+		check(t, s.Admit(ticket))
+		return ticket
+	}
+	admit("env", "{}", false)
+	r.Now = r.Now.Add(100 * 24 * time.Hour)
+	must(s.Prune(ctx))(t)
+	check(t, s.Retain(99*365*24*time.Hour, "owner"))
+	check(t, a.AddServer("s", admin.ServerSettings{Target: target}))
+	check(t, a.AddServer("hosted", admin.ServerSettings{Target: transport.Target{URL: "https://mcp.example.com/mcp", Headers: []string{"X-Key: released"}}}))
+	must(a.BeginLogin(ctx, admin.LoginTarget{Server: "hosted"}, admin.LoginRequest{Token: "released"}))(t)
+	for _, text := range []string{releasePolicy, releasePolicy + "# the second\n"} {
+		must(a.SetPolicy(ctx, "s", admin.Document{Text: []byte(text)}))(t)
+	}
+	r.Grant = must(a.AddGrant("agent", admin.GrantChange{Servers: map[string]string{"s": "s"}}))(t).Token
+	must(a.AddGrant("gone", admin.GrantChange{Servers: map[string]string{"s": "s"}, Expires: "30d"}))(t)
+	must(a.SetState("gone", store.Revoked))(t)
+	r.Operator = must(a.AddUser(store.Operator{Name: "dana", Role: store.Approver}))(t).Token
+	must(a.AddWebhook("chat", notice.Webhook{URL: "http://127.0.0.1:1/hook", Format: notice.Standard}))(t)
+	must(a.SetProvider(ctx, admin.ProviderChange{Text: "{issuer: '" + h.provider("0", "one", 60, "").issuer + "', callers: [{when: {}, servers: {s: s}}]}"}))(t)
+	check(t, s.Edit("dana", func(e *store.Edit) error {
+		e.AddSignIn(store.Session, store.Hash{1}, store.Operator{Name: "dana", Role: store.Approver}, time.Hour)
+		return nil
+	}))
+	for _, description := range []string{"Steps.", "Steps, and more."} {
+		check(t, s.Sight("s", map[string]store.Sighting{"step": {Definition: `{"name":"step","description":"` + description + `"}`, Category: "execute"}}, true))
+	}
+	for i, outcome := range []store.Outcome{store.OK, store.ToolError, store.Failed, store.Lost} {
+		s.Finish(admit("env", `{"n":9007199254740993}`, i == 3), outcome, time.Millisecond)
+	}
+	for _, n := range []string{"0.99", "1.5", "1"} {
+		admit("step", `{"who":"é","n":`+n+`}`, false)
+	}
+	for i, approved := range []bool{true, false} {
+		must(a.Answer(ctx, admit("pay", fmt.Sprintf(`{"n":%d}`, i), false).Call.ApprovalID.String(), approved, "as agreed"))(t)
+	}
+	admit("pay", `{"n":0}`, false)
+	admit("pay", `{"n":2}`, false)
+	for range 12 {
+		admit("rm", "{}", false)
+	}
+	for range 600 { // which fill a block of the summaries
+		check(t, s.Admit(&store.Ticket{Call: store.Call{Server: "other", Grant: "local", Tool: "read", Verdict: policy.Allowed}}))
+	}
+	must(s.ReplaceSessionPart(store.SessionPart{State: []byte("sealed")}, time.Hour))(t)
+	check(t, errors.Join(s.Summarize(ctx), s.AddTask(releaseCaller, "t1", time.Hour), s.NoteCheck("hosted", store.Check{Problem: "it is away"}),
+		s.NoteGuard(store.Guard{ID: 1, Server: "other", Grant: "local", Path: "/etc/sluice/policy.yaml", Digest: p.Digest, Running: true}),
+		s.ExpectRound(store.Hash{2}, store.Round{Number: 2}, time.Hour), s.SendSignal(store.Hash{3}, "ended", true), s.Close()))
+	requireEveryKind(t, h.dir)
+
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	must(packer.Write(must(os.ReadFile(h.dir + "/sluice.db"))(t)))(t)
+	s = must(store.Open(h.dir, store.Options{Now: func() time.Time { return r.Now }}))(t)
+	r.Key, r.Contents = string(must(os.ReadFile(h.dir+"/key"))(t)), jsontext.Value(contentsOf(t, s))
+	check(t, errors.Join(s.Close(), packer.Close(), os.WriteFile(folder+"/sluice.db.gz", packed.Bytes(), 0o644),
+		os.WriteFile(folder+"/release.json", must(json.Marshal(r, jsontext.WithIndent(" ")))(t), 0o644)))
+}
+
+func requireEveryKind(t *testing.T, dir string) {
+	db := must(sql.Open("sqlite", dir+"/sluice.db"))(t)
+	defer db.Close()
+	var tables, kinds string
+	check(t, db.QueryRow("SELECT group_concat(name), (SELECT group_concat(DISTINCT kind) FROM log) FROM sqlite_schema WHERE type = 'table'").Scan(&tables, &kinds))
+	requireWords(t, kinds, "call", "outcome", "change", "pruning")
+	for table := range strings.SplitSeq(tables, ",") {
+		if err := db.QueryRow("SELECT 1 FROM " + table).Scan(new(int)); err != nil {
+			t.Fatalf("put a record in %s: %v", table, err)
+		}
+	}
+}

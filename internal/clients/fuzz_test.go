@@ -1,0 +1,50 @@
+package clients
+
+import (
+	"reflect"
+	"testing"
+)
+
+// Whatever a config holds, an entry is either left alone or reads as the same server once it is protected, and again once it is not.
+func FuzzConfig(f *testing.F) {
+	f.Add(false, `{"mcpServers":{"a":{"command":"x","args":["-y", /* , */ "--",],"env":{"A":"b"}},"b":{"command":"\u0078"}}} // end`)
+	f.Add(false, "\ufeff{\"mcpServers\": {\r\n\"a\": {\"type\": \"http\", \"url\": \"https://a.example\", \"headers\": {\"K\": \"${env:SET}\"}}}}")
+	f.Add(true, "[mcp_servers.a]\ncommand = 'x' # c\n[mcp_servers.a.env]\nA = 'b'\n[[other]]\nx = [[1], {y = 2}]\n[mcp_servers.\"b c\"]\nargs = ['''y''']\ncommand = \"x\"")
+	f.Add(true, "mcp_servers.a = {command = 'x', args = []}\n[mcp_servers.c]\nhttp_headers.A = '1'\nurl = 'https://c.example'\nbearer_token_env_var = 'SET'\n")
+	places := map[bool]*File{}
+	for inTOML, name := range map[bool]string{false: cursorFile, true: codexFile} {
+		places[inTOML] = Find(machineWith(f, map[string]string{name: ""}))[0]
+	}
+	f.Fuzz(func(t *testing.T, inTOML bool, text string) {
+		read := func(data []byte) (*File, error) {
+			file := *places[inTOML]
+			return &file, file.take(data)
+		}
+		before, err := read([]byte(text))
+		if err != nil {
+			return
+		}
+		for i, e := range before.Entries {
+			_, _ = e.Target() // it must only not panic
+			change := before.Change()
+			if e.problem != nil || e.Guard != nil || change.Protect(e, Guard{Sluice: "sluice", Policy: "p.yaml", Name: "n", Grant: "g"}) != nil {
+				continue
+			}
+			change.Diff()
+			guarded, err := read(change.data)
+			if err != nil || len(guarded.Entries) != len(before.Entries) || guarded.Entries[i].Guard == nil {
+				t.Fatalf("protected, it is %q: %v", change.data, err)
+			}
+			change = guarded.Change()
+			if err := change.Unprotect(guarded.Entries[i]); err != nil {
+				t.Fatalf("%q cannot be unprotected: %v", guarded.data, err)
+			}
+			after, err := read(change.data)
+			for j := 0; j < len(before.Entries); j++ {
+				if err != nil || len(after.Entries) != len(before.Entries) || !reflect.DeepEqual(after.Entries[j].server, before.Entries[j].server) {
+					t.Fatalf("restored, it is %q: %v", change.data, err)
+				}
+			}
+		}
+	})
+}

@@ -27,7 +27,7 @@ func (o options) benchApprovals() error {
 	if err := os.WriteFile(file, []byte(`{version: 1, default: require_approval}`), 0o600); err != nil {
 		return err
 	}
-	guard := exec.Command(o.sluice, "run", "-c", file, state, "--desktop=false", "--hold", "1h", "--max-pending", strconv.Itoa(heldCalls), "--", o.self, "server")
+	guard := exec.Command(o.sluice, "run", "-c", file, state, "--desktop=false", "--hold", "1h", "--max-pending", strconv.Itoa(heldCalls), "--", o.peer, "server")
 	stdin, err1 := guard.StdinPipe()
 	stdout, err2 := guard.StdoutPipe()
 	if err := errors.Join(err1, err2, guard.Start()); err != nil {

@@ -47,7 +47,7 @@ func (s *subject) launch(path string) (stop func(), err error) {
 }
 
 func (o options) startHTTPServer() (server *subject, stop func(), err error) {
-	server = &subject{name: "server", command: []string{o.self, "http-server"}}
+	server = &subject{name: "server", command: []string{o.peer, "http-server"}}
 	stop, err = server.launch("")
 	return server, stop, err
 }
@@ -65,7 +65,7 @@ func (o options) token(state string, args ...string) (string, error) {
 
 // gateway prepares `sluice serve` with the server "echo" and a grant, where the flag state says.
 func (o options) gateway(state, upstream string) (s *subject, err error) {
-	s = &subject{name: "sluice", command: []string{o.sluice, "serve", "--listen=127.0.0.1:0", state}, enforces: true}
+	s = &subject{name: "Sluice", command: []string{o.sluice, "serve", "--listen=127.0.0.1:0", state}, enforces: true}
 	for _, args := range [][]string{{"server", "add", "echo", "--upstream", upstream}, {"policy", "set", "echo", o.policy}, {"grant", "add", "bench", "echo"}} {
 		if s.token, err = o.token(state, args...); err != nil {
 			break
@@ -86,26 +86,32 @@ func (o options) benchHTTP() error {
 	if err != nil {
 		return err
 	}
-	subjects := []*subject{{name: "ReverseProxy", command: []string{o.self, "proxy", server.url}, token: sluice.token}, sluice}
+	proxy := &subject{name: "ReverseProxy", command: []string{o.peer, "proxy", server.url}, token: sluice.token}
+	floor := &subject{name: "proxy + commit", command: []string{o.peer, "-commit", filepath.Join(o.dir, "proxy.db"), "proxy", server.url}, token: sluice.token}
+	subjects := []*subject{proxy, floor, sluice}
 	if o.other != "" {
 		command := []string{o.other, "-c", o.policy, "--state-dir", o.folder("other"), "--transport", "http", "--upstream", server.url}
-		subjects = append(subjects, &subject{name: "other", command: command, home: o.dir, enforces: true})
+		subjects = append(subjects, &subject{name: o.otherName(), command: command, home: o.dir, enforces: true})
 	}
 	for _, s := range subjects {
-		stop, err := s.launch(map[bool]string{true: "/mcp/echo", false: "/mcp"}[s.name == "sluice"])
+		stop, err := s.launch(map[bool]string{true: "/mcp/echo", false: "/mcp"}[s == sluice])
 		if err != nil {
 			return err
 		}
 		defer stop()
+		s.idleMiB = []float64{residentMiB(s.pid)}
 	}
 	if err := o.takeTurns(subjects, (*subject).measureHTTP); err != nil {
 		return err
 	}
-	for _, s := range subjects[:2] { // not every gateway relays such streams
+	for _, s := range []*subject{proxy, sluice} { // not every gateway relays such streams
 		if err := s.measureStreams(); err != nil {
 			return fmt.Errorf("%s: %w", s.name, err)
 		}
 	}
+	floor.perSecond = nil // its callers share no commit, so it is no floor for that
+	o.chart.add("HTTP, median round trip, times the proxy's", 1.15, subjects, func(s *subject) []float64 { return s.median })
+	o.chart.add("HTTP, calls a second, as a share of the proxy's", 0.85, subjects, func(s *subject) []float64 { return s.perSecond })
 	return report(os.Stdout, "HTTP", subjects)
 }
 

@@ -12,9 +12,10 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"strings"
 	"time"
 )
 
@@ -32,9 +33,10 @@ tools:
 
 type options struct {
 	sluice, other, only string
-	self, dir, policy   string
+	peer, dir, policy   string
 	rounds, calls       int
 	slice               time.Duration
+	chart               *chart
 }
 
 func main() {
@@ -45,21 +47,12 @@ func main() {
 }
 
 func run(args []string) error {
-	switch {
-	case len(args) == 1 && args[0] == "server":
-		return serve(os.Stdin, os.Stdout)
-	case len(args) > 1 && args[0] == "relay":
-		return relay(args[1:])
-	case len(args) == 1 && args[0] == "http-server":
-		return listen(http.HandlerFunc(serveHTTP))
-	case len(args) == 2 && args[0] == "proxy":
-		return proxy(args[1])
-	}
-	var o options
+	o := options{chart: &chart{}}
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	flags.StringVar(&o.other, "other", "", "another gateway to time")
-	flags.StringVar(&o.only, "only", "", "stdio, http, merged, postgres, console, approvals or debuggers")
-	flags.IntVar(&o.calls, "calls", 1_000_000, "calls in the log behind the console")
+	flags.StringVar(&o.only, "only", "", "some of stdio,http,merged,scale,growth,postgres,console,approvals,debuggers")
+	picture := flags.String("chart", "", "draw the first two in this SVG file")
+	flags.IntVar(&o.calls, "calls", 1_000_000, "calls in the log behind the console; a tenth of those at scale")
 	flags.IntVar(&o.rounds, "rounds", 9, "turns that each subject gets; a figure is the median of its turns")
 	flags.DurationVar(&o.slice, "slice", 400*time.Millisecond, "length of one measurement")
 	if err := flags.Parse(args); err != nil || flags.NArg() != 1 || o.rounds < 1 {
@@ -72,19 +65,30 @@ func run(args []string) error {
 	}
 	defer os.RemoveAll(o.dir)
 	o.policy = filepath.Join(o.dir, "policy.yaml")
-	if o.self, err = os.Executable(); err == nil {
-		err = os.WriteFile(o.policy, []byte(policy), 0o600)
+	o.peer = filepath.Join(o.dir, "peer")
+	if out, err := exec.Command("go", "build", "-o", o.peer, "github.com/sluice/sluice/bench/peer").CombinedOutput(); err != nil {
+		return fmt.Errorf("%w: %s", err, out)
 	}
+	err = os.WriteFile(o.policy, []byte(policy), 0o600)
 	for _, part := range []struct {
 		name string
 		run  func() error
-	}{{"stdio", o.benchStdio}, {"http", o.benchHTTP}, {"merged", o.benchMerged}, {"postgres", o.benchPostgres}, {"console", o.benchConsole}, {"approvals", o.benchApprovals}, {"debuggers", o.benchDebuggers}} {
-		if err == nil && (o.only == "" || o.only == part.name) {
+	}{
+		{"stdio", o.benchStdio}, {"http", o.benchHTTP}, {"merged", o.benchMerged}, {"scale", o.benchScale}, {"growth", o.benchGrowth},
+		{"postgres", o.benchPostgres}, {"console", o.benchConsole}, {"approvals", o.benchApprovals}, {"debuggers", o.benchDebuggers},
+	} {
+		if err == nil && (o.only == "" || strings.Contains(o.only, part.name)) {
 			err = part.run()
 		}
 	}
+	if err == nil && *picture != "" {
+		err = o.chart.write(*picture)
+	}
 	return err
 }
+
+// otherName is what the other gateway's program is called.
+func (o options) otherName() string { return filepath.Base(o.other) }
 
 // takeTurns spreads the machine's moods over all subjects.
 func (o options) takeTurns(subjects []*subject, measure func(*subject, time.Duration) error) error {
@@ -100,15 +104,22 @@ func (o options) takeTurns(subjects []*subject, measure func(*subject, time.Dura
 
 func (o options) benchStdio() error {
 	gateway := func(name, program string) *subject {
-		command := []string{program, "-c", o.policy, "--state-dir", o.folder(name), "--", o.self, "server"}
+		command := []string{program, "-c", o.policy, "--state-dir", o.folder(name), "--", o.peer, "server"}
 		return &subject{name: name, command: command, home: o.dir, enforces: true}
 	}
-	subjects := []*subject{{name: "relay", command: []string{o.self, "relay", o.self, "server"}, home: o.dir}, gateway("sluice", o.sluice)}
+	subjects := []*subject{
+		{name: "relay", command: []string{o.peer, "relay", o.peer, "server"}, home: o.dir},
+		{name: "relay + commit", command: []string{o.peer, "-commit", filepath.Join(o.dir, "relay.db"), "relay", o.peer, "server"}, home: o.dir},
+		gateway("Sluice", o.sluice),
+	}
 	if o.other != "" {
-		subjects = append(subjects, gateway("other", o.other))
+		subjects = append(subjects, gateway(o.otherName(), o.other))
 	}
 	if err := o.takeTurns(subjects, (*subject).measure); err != nil {
 		return err
 	}
+	o.chart.add("stdio, median round trip, times the relay's", 3, subjects, func(s *subject) []float64 { return s.median })
+	o.chart.add("stdio, calls a second, as a share of the relay's", 0.2, subjects, func(s *subject) []float64 { return s.perSecond })
+	o.chart.add("stdio, 1 MiB each way, times the relay's", 3, subjects, func(s *subject) []float64 { return s.large })
 	return report(os.Stdout, "stdio", subjects)
 }

@@ -9,7 +9,7 @@ import (
 
 // benchMerged times one gateway at its two kinds of URL, for a grant with many servers.
 func (o options) benchMerged() error {
-	const servers = 50
+	const servers, toolsEach = 50, 100 // as the peer has
 	server, stop, err := o.startHTTPServer()
 	if err != nil {
 		return err

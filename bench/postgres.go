@@ -72,7 +72,7 @@ func (o options) benchPostgres() error {
 	}
 	one.name = "serve"
 	floor, apart := &subject{name: "pgbench"}, &subject{name: "pgbench, 32 counters"}
-	guard := &subject{name: "run", command: []string{o.sluice, "-c", o.policy, "--state-dsn", address, "--", o.self, "server"}, home: o.dir, enforces: true}
+	guard := &subject{name: "run", command: []string{o.sluice, "-c", o.policy, "--state-dsn", address, "--", o.peer, "server"}, home: o.dir, enforces: true}
 	subjects := []*subject{floor, apart, one, three, guard}
 	err = o.takeTurns(subjects, func(s *subject, slice time.Duration) error {
 		switch s {

@@ -33,6 +33,7 @@ func report(out io.Writer, title string, subjects []*subject) error {
 		fmt.Fprint(table, "\n", f.name)
 		for i, s := range subjects {
 			if f.samples(s) == nil {
+				fmt.Fprint(table, "\t")
 				continue
 			}
 			value := quantile(f.samples(s), 0.5)

@@ -34,11 +34,17 @@ const (
 	hello       = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}}`
 	initialized = `{"jsonrpc":"2.0","method":"notifications/initialized"}`
 	largeBytes  = 1 << 20
+	bufferBytes = 4 << 20
 	smallText   = "a line of text, about as long as a path or a query"
 )
 
 // measure starts the subject afresh and takes one sample of each figure.
 func (s *subject) measure(slice time.Duration) error {
+	return s.converse(time.Minute+10*slice, func(c *client, pid int) error { return s.sample(c, pid, slice) })
+}
+
+// converse starts the subject, shakes hands, and has work talk to it.
+func (s *subject) converse(patience time.Duration, work func(c *client, pid int) error) error {
 	cmd := exec.Command(s.command[0], s.command[1:]...)
 	var stderr bytes.Buffer
 	cmd.Env, cmd.Stderr = append(os.Environ(), "HOME="+s.home), &stderr
@@ -48,13 +54,13 @@ func (s *subject) measure(slice time.Duration) error {
 	if err := errors.Join(err1, err2, cmd.Start()); err != nil {
 		return err
 	}
-	stuck := time.AfterFunc(time.Minute+10*slice, func() { _ = cmd.Process.Kill() })
+	stuck := time.AfterFunc(patience, func() { _ = cmd.Process.Kill() })
 	defer stuck.Stop()
 	c := &client{out: stdin, in: bufio.NewReaderSize(stdout, bufferBytes)}
 	err := c.handshake()
 	if err == nil {
 		s.start = append(s.start, time.Since(began).Seconds()*1e3)
-		err = s.sample(c, cmd.Process.Pid, slice)
+		err = work(c, cmd.Process.Pid)
 	}
 	if err = errors.Join(err, stdin.Close(), cmd.Wait()); err != nil {
 		return fmt.Errorf("%w\n%.2000s", err, stderr.String())

@@ -99,6 +99,7 @@ func TestEachLimitOfSizeAtItsDefault(t *testing.T) {
 	g.client.send(call(1, "rm", "{}"))
 	g.client.hears("limit of 6000 a minute")
 	g.quiet()
+	g.stop()
 
 	tools := strings.Join(many(policyBytes/100, func(i int) string {
 		return fmt.Sprintf("  tool%d: {limits: [{counter: c%[1]d, window: hour, max: 9}]}\n", i)
@@ -107,7 +108,7 @@ func TestEachLimitOfSizeAtItsDefault(t *testing.T) {
 	check(t, os.WriteFile(h.policy, []byte(text+strings.Repeat("x", policyBytes-len(text))), 0o600))
 	h.output("policy", "check", h.policy)
 	check(t, os.WriteFile(h.policy, []byte(text+strings.Repeat("x", policyBytes+1-len(text))), 0o600))
-	h.fails("limit of 8 MiB", "policy", "check", h.policy)
+	h.fails("limit of 8388608 bytes", "policy", "check", h.policy)
 }
 
 func TestEachLimitOfTimeAtItsDefault(t *testing.T) {

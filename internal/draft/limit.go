@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/sluice/sluice/internal/policy"
@@ -105,7 +106,7 @@ func (e *editor) setLimit(block path, given *Limit) error {
 	return nil
 }
 
-var notInCounter = regexp.MustCompile(`[^\pL\pN_.-]+`)
+var notInCounter = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^\pL\pN_.-]+`) })
 
 // freeCounter returns a name that no limit has, since limits with one name may share their count.
 func (d *document) freeCounter(key, window string) string {
@@ -115,7 +116,7 @@ func (d *document) freeCounter(key, window string) string {
 			taken[limit.value.at("counter").scalar()] = true
 		}
 	}
-	stem := cmp.Or(strings.Trim(notInCounter.ReplaceAllString(strings.ToLower(key), "_"), "_"), "calls") + "_"
+	stem := cmp.Or(strings.Trim(notInCounter().ReplaceAllString(strings.ToLower(key), "_"), "_"), "calls") + "_"
 	name := stem + "rate"
 	if taken[name] {
 		name = stem + window

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/sluice/sluice/internal/visible"
@@ -17,8 +18,10 @@ type style struct {
 }
 
 var (
-	plainInFlow  = regexp.MustCompile(`^([\pL_/]([\pL\pN_./ -]*[\pL\pN_./-])?|[0-9]+([smhdw/][a-z0-9]*))$`)
-	plainInBlock = regexp.MustCompile(`^\pL[\pL\pN_./ ,;'()!?-]*[\pL\pN.)!?]$`)
+	plainInFlow = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^([\pL_/]([\pL\pN_./ -]*[\pL\pN_./-])?|[0-9]+([smhdw/][a-z0-9]*))$`)
+	})
+	plainInBlock = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\pL[\pL\pN_./ ,;'()!?-]*[\pL\pN.)!?]$`) })
 	yamlWord     = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|true|false|null)$`)
 )
 
@@ -52,7 +55,7 @@ func (s style) scalar(n *node, inFlow bool) string {
 	case n.quote == '\'':
 		return "'" + strings.ReplaceAll(n.text, "'", "''") + "'"
 	case yamlWord.MatchString(n.text):
-	case plainInFlow.MatchString(n.text), !inFlow && plainInBlock.MatchString(n.text):
+	case plainInFlow().MatchString(n.text), !inFlow && plainInBlock().MatchString(n.text):
 		return n.text
 	}
 	return quote(n.text)

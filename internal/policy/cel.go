@@ -38,7 +38,7 @@ type expression struct {
 	words   []string // of which any may be a key that it reads
 }
 
-var celWord = regexp.MustCompile(`[\pL\pN_]+|"[^"]*"|'[^']*'`)
+var celWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\pL\pN_]+|"[^"]*"|'[^']*'`) })
 
 func (l *loader) expression(f fields) *condition {
 	n := f.get("cel")
@@ -65,7 +65,7 @@ func (l *loader) expression(f fields) *condition {
 		l.fail(n.at, "the CEL expression cannot be used: %.200s", err.Error())
 		return nil
 	}
-	for _, word := range celWord.FindAllString(e.source, -1) {
+	for _, word := range celWord().FindAllString(e.source, -1) {
 		e.words = append(e.words, strings.Trim(word, `"'`))
 	}
 	return &condition{at: f.at, op: opCEL, path: &argPath{text: "args"}, expression: e}

@@ -106,6 +106,9 @@ func (r *yamlReader) fillCollection(n *node, y *yaml.Node, depth int) *LoadError
 		if children[i], err = r.convert(child, depth+1); err != nil {
 			return err
 		}
+		if child.Anchor == "" {
+			child.Content = nil // so that the two trees are never both whole
+		}
 	}
 	if y.Kind == yaml.SequenceNode {
 		n.kind, n.items = listNode, children

@@ -5,7 +5,10 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
+	"math/bits"
 	"math/rand/v2"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -116,15 +119,28 @@ func (t *tx) appendRecords() (err error) {
 	} else if t.headStored = head.Seq > 0; t.headStored {
 		err = t.run("INSERT INTO heads (chain, seq, time, hash) VALUES (?, ?, ?, ?)", head.Chain, head.Seq, head.Time.UnixNano(), head.Hash[:])
 	}
-	for _, r := range t.records {
-		if err == nil && r.chain == head.Chain {
-			err = t.run("INSERT INTO log ("+recordColumns+") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-				r.chain, r.seq, r.time, r.kind, r.covers, r.server, r.grant, r.tool, r.verdict, r.body, r.hash)
+	records := slices.DeleteFunc(t.records, func(r *record) bool { return r.chain != head.Chain })
+	for len(records) > 0 && err == nil {
+		size := min(bits.Len(uint(len(records))), len(insertRecords)) - 1
+		t.values = t.values[:0]
+		for _, r := range records[:1<<size] {
+			t.values = append(t.values, r.chain, r.seq, r.time, r.kind, r.covers, r.server, r.grant, r.tool, r.verdict, r.body, r.hash)
 		}
+		err, records = t.run(insertRecords[size], t.values...), records[1<<size:]
+		clear(t.values)
 	}
 	t.head, t.records = head, nil
 	return err
 }
+
+// insertRecords has a statement for 1, 2, 4 and 8 records. With OR FAIL, SQLite keeps no journal to undo the statement alone.
+var insertRecords = func() (statements [4]string) {
+	const row = "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+	for i := range statements {
+		statements[i] = "INSERT OR FAIL INTO log (" + recordColumns + ") VALUES " + row + strings.Repeat(", "+row, 1<<i-1)
+	}
+	return statements
+}()
 
 // seal links the queued records to the chain, but for outcomes of calls that retention took.
 func (t *tx) seal() Head {

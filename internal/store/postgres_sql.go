@@ -48,7 +48,7 @@ func queuedOf(visit func(scanner) error, query string, args []driver.Value) queu
 	if before, after, hinted := strings.Cut(query, " INDEXED BY "); hinted {
 		query = before + after[strings.IndexByte(after, ' '):]
 	}
-	query = strings.ReplaceAll(query, " x''", " ''::bytea")
+	query = strings.Replace(strings.ReplaceAll(query, " x''", " ''::bytea"), "INSERT OR FAIL ", "INSERT ", 1)
 	var out strings.Builder
 	out.Grow(len(query) + 10*len(args))
 	for next := 1; ; next++ {

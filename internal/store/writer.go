@@ -18,6 +18,8 @@ type writer struct {
 	// What this writer's last commit left. It holds until another connection commits.
 	counts map[Counter]*heldCount // nil when nothing is known
 
+	values []driver.Value // room for a statement's arguments
+
 	answered map[string]time.Time // when it last wrote that a server answers
 }
 

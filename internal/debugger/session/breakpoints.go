@@ -9,20 +9,23 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // No debugger reads these as more than a name. They have no space, which could
 // start a condition, and no operator, which C++ could overload. A Go function may have its package's path.
 var (
-	plainVariable = regexp.MustCompile(`^[\pL_][\pL\pN_]*((\.|::)[\pL_][\pL\pN_]*)*$`)
-	plainFunction = regexp.MustCompile(`^(\w+([.-]\w+)*/)*[\pL_][\pL\pN_]*(\.\(\*[\pL_][\pL\pN_]*\)\.[\pL_][\pL\pN_]*)?((\.|::~?)[\pL_][\pL\pN_]*)*$`)
+	plainVariable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL_][\pL\pN_]*((\.|::)[\pL_][\pL\pN_]*)*$`) })
+	plainFunction = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(\w+([.-]\w+)*/)*[\pL_][\pL\pN_]*(\.\(\*[\pL_][\pL\pN_]*\)\.[\pL_][\pL\pN_]*)?((\.|::~?)[\pL_][\pL\pN_]*)*$`)
+	})
 )
 
 // IsVariable reports whether text is a plain name, perhaps with members: a.b.
-func IsVariable(text string) bool { return len(text) < 512 && plainVariable.MatchString(text) }
+func IsVariable(text string) bool { return len(text) < 512 && plainVariable().MatchString(text) }
 
 // IsFunction reports whether text is the plain name of a function.
-func IsFunction(text string) bool { return len(text) < 512 && plainFunction.MatchString(text) }
+func IsFunction(text string) bool { return len(text) < 512 && plainFunction().MatchString(text) }
 
 func notPlain(what, text, example string) error {
 	return fmt.Errorf("the %s %.80q is not a plain name such as %s; this tool evaluates nothing", what, text, example)

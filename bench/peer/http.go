@@ -55,13 +55,17 @@ func (p *bufferPool) Get() []byte {
 func (p *bufferPool) Put(buffer []byte) { p.pool.Put((*[32 << 10]byte)(buffer)) }
 
 // proxy is the standard library's, with pooled connections and buffers.
-func proxy(upstream string) error {
+func proxy(upstream string, commit func(calls int) error) error {
 	to, err := url.Parse(upstream)
 	if err != nil {
 		return err
 	}
 	return listen(&httputil.ReverseProxy{
-		Rewrite:    func(r *httputil.ProxyRequest) { r.SetURL(to) },
+		Rewrite: func(r *httputil.ProxyRequest) {
+			if commit == nil || commit(1) == nil { // or else the request fails
+				r.SetURL(to)
+			}
+		},
 		Transport:  &http.Transport{MaxIdleConnsPerHost: 256, DisableCompression: true},
 		BufferPool: &bufferPool{},
 	})

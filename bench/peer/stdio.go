@@ -65,7 +65,7 @@ var toolList = sync.OnceValue(func() []byte {
 
 // relay copies bytes to and from a server, and is the floor for any gateway. It
 // does so as `sluice run` does: with a thread that blocks on each direction.
-func relay(command []string) error {
+func relay(command []string, commit func(calls int) error) error {
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 4))
 	serverIn, in, err1 := os.Pipe()
 	out, serverOut, err2 := os.Pipe()
@@ -79,7 +79,11 @@ func relay(command []string) error {
 		return err
 	}
 	sent := make(chan error, 1)
-	go func() { sent <- errors.Join(copyBytes(in, os.Stdin), in.Close()) }()
+	requests := io.Writer(in)
+	if commit != nil {
+		requests = committing{in, commit}
+	}
+	go func() { sent <- errors.Join(copyBytes(requests, os.Stdin), in.Close()) }()
 	return errors.Join(copyBytes(os.Stdout, out), <-sent, server.Wait())
 }
 
@@ -87,4 +91,19 @@ func relay(command []string) error {
 func copyBytes(to io.Writer, from io.Reader) error {
 	_, err := io.CopyBuffer(struct{ io.Writer }{to}, struct{ io.Reader }{from}, make([]byte, 64<<10))
 	return err
+}
+
+// committing shares a commit among the lines that come together.
+type committing struct {
+	to     io.Writer
+	commit func(calls int) error
+}
+
+func (c committing) Write(data []byte) (int, error) {
+	if lines := bytes.Count(data, []byte("\n")); lines > 0 {
+		if err := c.commit(lines); err != nil {
+			return 0, err
+		}
+	}
+	return c.to.Write(data)
 }

@@ -40,7 +40,7 @@ func (a *app) examineState(ctx context.Context) (found []finding) {
 			found = append(found, examineModes(dir, database, database+"-wal", key)...)
 		}
 		if s.CountersPlace() != "" {
-			found = append(found, examineRedis(ctx, s))
+			found = append(found, examineRedis(s))
 		}
 		found = append(found, examineKey(dir, key, registry), examineLog(ctx, s))
 		waiting, err := examineWaiting(ctx, s)
@@ -53,10 +53,10 @@ func (a *app) examineState(ctx context.Context) (found []finding) {
 	return found
 }
 
-func examineRedis(ctx context.Context, s *store.Store) finding {
-	if _, err := s.CheckCounters(ctx); err != nil {
+func examineRedis(s *store.Store) finding {
+	if _, err := s.CheckCounters(); err != nil {
 		return finding{healthProblem, "counts", err.Error(), ""}
-	} else if weakness := s.CountersWeakness(ctx); weakness != "" {
+	} else if weakness := s.CountersWeakness(); weakness != "" {
 		return finding{healthNote, "counts", s.CountersPlace() + " " + weakness, "Give it `appendonly yes` and `maxmemory-policy noeviction`."}
 	}
 	return finding{healthOK, "counts", s.CountersPlace() + " answers", ""}

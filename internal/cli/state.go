@@ -33,15 +33,7 @@ func hasScheme(address string, schemes ...string) bool {
 	return found && slices.Contains(schemes, scheme)
 }
 
-// redisURL also takes Valkey's schemes. It returns "" for any other.
-func redisURL(address string) string {
-	if hasScheme(address, "valkey", "valkeys") {
-		return "redis" + strings.TrimPrefix(address, "valkey")
-	} else if hasScheme(address, "redis", "rediss", "unix") {
-		return address
-	}
-	return ""
-}
+func isRedis(address string) bool { return hasScheme(address, "redis", "rediss", "valkey", "valkeys") }
 
 // readDSN returns a flag's value, or else the variable's, and the name of whichever it was.
 func readDSN(flag, value, variable string) (address, name string, err error) {
@@ -60,9 +52,9 @@ func readDSN(flag, value, variable string) (address, name string, err error) {
 func (a *app) locateState(options *store.Options) (dir string, err error) {
 	state, stateName, err1 := readDSN("--state-dsn", a.stateDSN, "SLUICE_STATE_DSN")
 	counters, countersName, err2 := readDSN("--counters-dsn", a.countersDSN, "SLUICE_COUNTERS_DSN")
-	if a.stateDSN != "" && redisURL(state) != "" && a.countersDSN == "" && err2 == nil { // the flag is then --counters-dsn, and leaves the variable its say
+	if a.stateDSN != "" && isRedis(state) && a.countersDSN == "" && err2 == nil { // the flag is then --counters-dsn, and leaves the variable its say
 		counters, countersName = state, stateName
-		if state, stateName, err1 = readDSN("", "", "SLUICE_STATE_DSN"); redisURL(state) != "" {
+		if state, stateName, err1 = readDSN("", "", "SLUICE_STATE_DSN"); isRedis(state) {
 			state = ""
 		}
 	}
@@ -71,11 +63,11 @@ func (a *app) locateState(options *store.Options) (dir string, err error) {
 		return "", err
 	case a.failMode != "" && a.failMode != "open" && a.failMode != "closed":
 		return "", usagef("--state-fail-mode must be closed or open")
-	case counters != "" && redisURL(counters) == "":
+	case counters != "" && !isRedis(counters):
 		return "", usagef("%s must start with redis:// or rediss://", countersName)
-	case redisURL(state) != "" && counters != "" && counters != state:
+	case isRedis(state) && counters != "" && counters != state:
 		return "", usagef("%s and %s each name a Redis; give one", stateName, countersName)
-	case redisURL(state) != "":
+	case isRedis(state):
 		state, counters = "", state
 	case state != "" && !hasScheme(state, "postgres", "postgresql"):
 		return "", usagef("%s must start with postgres://, or with redis:// for the counts alone", stateName)
@@ -83,7 +75,7 @@ func (a *app) locateState(options *store.Options) (dir string, err error) {
 		return "", usagef("--state-dir and %s each say where the state is; give one", stateName)
 	}
 	options.Postgres, options.Logger = state, a.logger
-	options.Redis = store.RedisOptions{URL: redisURL(counters), Prefix: cmp.Or(a.prefix, os.Getenv("SLUICE_STATE_PREFIX")), FailOpen: a.failMode == "open"}
+	options.Redis = store.RedisOptions{URL: counters, Prefix: cmp.Or(a.prefix, os.Getenv("SLUICE_STATE_PREFIX")), FailOpen: a.failMode == "open"}
 	if options.Redis.FailOpen && counters == "" {
 		a.logger.Warn("--state-fail-mode open is for counters in Redis; a call that cannot be recorded is always refused")
 	}
@@ -113,7 +105,7 @@ func (a *app) withStore(options store.Options, work func(*store.Store) error) er
 // withGateStore is withStore for a command that admits calls. What would fail them later fails it now.
 func (a *app) withGateStore(ctx context.Context, options store.Options, work func(*store.Store) error) error {
 	return a.withStore(options, func(s *store.Store) error {
-		if waived, err := s.CheckCounters(ctx); waived {
+		if waived, err := s.CheckCounters(); waived {
 			a.logger.Warn("limits are waived for now: " + err.Error())
 		} else if err != nil {
 			return err

@@ -90,27 +90,27 @@ func (h *Hub) refresh(ctx context.Context) error {
 }
 
 // Ready says why the hub should get no new requests, if there is a reason.
-func (h *Hub) Ready(ctx context.Context) error {
+func (h *Hub) Ready(context.Context) error {
 	trouble := h.outOfTouch()
 	if polled := h.trouble.Load(); polled != nil {
 		trouble = *polled
 	}
-	return ready(ctx, h.store, h.draining.Load(), trouble)
+	return ready(h.store, h.draining.Load(), trouble)
 }
 
 // Ready is [Hub.Ready] for a route from [Single].
 func (r *Route) Ready(ctx context.Context) error {
 	_, trouble := r.Gate.Store.Revision(ctx)
-	return ready(ctx, r.Gate.Store, r.draining.Load(), trouble)
+	return ready(r.Gate.Store, r.draining.Load(), trouble)
 }
 
-func ready(ctx context.Context, s *store.Store, draining bool, trouble error) error {
+func ready(s *store.Store, draining bool, trouble error) error {
 	if draining {
 		return errors.New("the gateway is stopping")
 	} else if trouble != nil {
 		return errors.New("the gateway cannot read its store, and its log says more: " + store.CauseOf(trouble))
 	}
-	if waived, err := s.CheckCounters(ctx); err != nil && !waived {
+	if waived, err := s.CheckCounters(); err != nil && !waived {
 		return errors.New("the gateway cannot count calls: " + store.CauseOf(err))
 	}
 	return nil

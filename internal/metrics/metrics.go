@@ -122,8 +122,8 @@ func (c storeCollector) Collect(out chan<- prometheus.Metric) {
 		return err
 	})
 	if c.CountersPlace() != "" {
-		ask("redis", func(ctx context.Context) error {
-			_, err := c.CheckCounters(ctx)
+		ask("redis", func(context.Context) error {
+			_, err := c.CheckCounters()
 			return err
 		})
 	}

@@ -158,7 +158,7 @@ func (s *Store) copyFrom(ctx context.Context, source *Store, tables []table, fin
 			counts, _, err = source.liveCounts(ctx)
 		}
 		if err == nil && s.redis != nil {
-			err, counts = s.redis.seed(ctx, counts), nil
+			err, counts = s.redis.seed(counts), nil
 		}
 		for i := 0; i < len(counts) && err == nil; i++ {
 			err = t.putCount(counts[i])

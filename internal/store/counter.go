@@ -197,7 +197,7 @@ func (s *Store) Counters(ctx context.Context) ([]Usage, error) {
 
 func (s *Store) liveCounts(ctx context.Context) (live []storedCount, now time.Time, err error) {
 	if s.redis != nil {
-		return s.redis.live(ctx)
+		return s.redis.live()
 	}
 	now = s.Now()
 	err = s.read(ctx, func(snapshot querier) error {

@@ -125,12 +125,12 @@ func TestAFullRedisIsNotReadyAndARestoreKeepsTheHigherCount(t *testing.T) {
 	admit(t, plain, p, local, "step", 7)
 	admit(t, s, p, local, "step", 2)
 	counts, _, err := plain.liveCounts(t.Context())
-	must(0, errors.Join(err, s.redis.seed(t.Context(), counts)))(t)
+	must(0, errors.Join(err, s.redis.seed(counts)))(t)
 	if got := admit(t, s, p, local, "step", 9); got != 3 {
 		t.Errorf("%d more calls fit, want 3", got)
 	}
-	must(0, s.redis.client.ConfigSet(t.Context(), "maxmemory", "1").Err())(t)
-	defer s.redis.client.ConfigSet(t.Context(), "maxmemory", "0")
-	_, err = s.CheckCounters(t.Context())
+	must(s.redis.looking.conn.Do("CONFIG", "SET", "maxmemory", 1))(t)
+	_, err = s.CheckCounters()
+	must(s.redis.looking.conn.Do("CONFIG", "SET", "maxmemory", 0))(t)
 	requireCause(t, err, "Redis cannot be used")
 }

@@ -1,18 +1,21 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/url"
+	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/redis/go-redis/v9"
-	"github.com/redis/go-redis/v9/logging"
-	"github.com/redis/go-redis/v9/maintnotifications"
+	"github.com/gomodule/redigo/redis"
 )
 
 // RedisOptions move the counts to Redis or Valkey.
@@ -22,69 +25,112 @@ type RedisOptions struct {
 	FailOpen bool   // while it is away, calls pass uncounted
 }
 
-// redisCounters are the counts in Redis. It is safe for concurrent use.
+// redisCounters are the counts in Redis. They are safe for concurrent use.
 type redisCounters struct {
 	RedisOptions
-	client *redis.Client
 	place  string
 	clock  func() time.Time // optional
 	logger *slog.Logger
 
-	redial  redial[struct{}]
-	away    atomic.Bool
-	failing atomic.Bool // the last charge did, and has said so
+	charging, looking redisLine   // apart, so that no listing keeps a call waiting
+	failing           atomic.Bool // the last charge did, and has said so
+}
+
+// A redisLine is one connection, which is dialled when it is needed.
+type redisLine struct {
+	mu     sync.Mutex
+	redial redial[redis.Conn]
+	conn   redis.Conn
+	wrote  bool // the present work has sent a change, and so must not be repeated
 }
 
 const redisTimeout = 2 * time.Second
 
-var silenceRedis = sync.OnceFunc(logging.Disable) // it would write to stderr
-
 func openRedis(options Options) (*redisCounters, error) {
-	var config *redis.Options
-	err := checkURL(options.Redis.URL)
-	if err == nil {
-		config, err = redis.ParseURL(options.Redis.URL)
+	u, err := url.Parse(options.Redis.URL)
+	if err != nil || checkURL(options.Redis.URL) != nil || !regexp.MustCompile(`^(/\d{0,4})?$`).MatchString(u.Path) || u.Query().Has("db") {
+		return nil, badURL("Redis", "redis://:PASSWORD@HOST:6379/0", nil)
 	}
-	if err != nil {
-		return nil, badURL("Redis", "redis://:PASSWORD@HOST:6379/0", err)
+	r := &redisCounters{RedisOptions: options.Redis, clock: options.Now, logger: options.Logger}
+	r.place = "Redis at " + u.Host + "/" + cmp.Or(strings.TrimPrefix(u.Path, "/"), "0")
+	for _, line := range []*redisLine{&r.charging, &r.looking} {
+		line.redial.discard = func(conn redis.Conn) { _ = conn.Close() } // nothing is on its way
+		line.redial.dial = func(ctx context.Context) (redis.Conn, error) {
+			conn, err := redis.DialURLContext(ctx, r.URL, redis.DialConnectTimeout(redisTimeout), redis.DialTLSHandshakeTimeout(redisTimeout),
+				redis.DialReadTimeout(redisTimeout), redis.DialWriteTimeout(redisTimeout))
+			if err != nil {
+				return nil, err
+			}
+			if _, err = redis.DoContext(conn, ctx, "PING"); err != nil { // one that has frozen still takes connections
+				return nil, errors.Join(err, conn.Close())
+			}
+			return conn, nil
+		}
 	}
-	silenceRedis()
-	// A script that was sent again could refund twice.
-	config.MaxRetries, config.DialerRetries, config.PoolSize, config.Protocol, config.DisableIdentity = -1, 1, 4, 2, true
-	config.DialTimeout, config.ReadTimeout, config.WriteTimeout = redisTimeout, redisTimeout, redisTimeout
-	config.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
-	r := &redisCounters{RedisOptions: options.Redis, client: redis.NewClient(config), clock: options.Now, logger: options.Logger}
-	r.place = fmt.Sprintf("Redis at %s/%d", config.Addr, config.DB)
-	r.redial.discard, r.redial.dial = func(struct{}) {}, func(ctx context.Context) (struct{}, error) { return struct{}{}, r.client.Ping(ctx).Err() }
 	return r, nil
 }
 
-func (r *redisCounters) close() error {
+func (r *redisCounters) close() {
 	if r == nil {
-		return nil
+		return
 	}
-	defer r.redial.close()
-	return r.client.Close()
+	for _, line := range []*redisLine{&r.charging, &r.looking} {
+		line.redial.close()
+		line.mu.Lock()
+		line.hangUp()
+		line.mu.Unlock()
+	}
 }
 
-// use runs work, unless Redis is still away.
-func (r *redisCounters) use(work func() error) (err error) {
-	if r.away.Load() {
-		_, err = r.redial.get()
+func (l *redisLine) hangUp() {
+	if l.conn != nil {
+		l.redial.discard(l.conn)
+		l.conn = nil
 	}
-	if err == nil {
-		if err = work(); isAway(err) {
-			r.redial.fail(err)
+}
+
+func (l *redisLine) use(work func(*redisLine) error) (err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for again := l.conn != nil; ; again = false { // a connection may have died while it was idle
+		if l.conn == nil {
+			if l.conn, err = l.redial.get(); err != nil {
+				return err
+			}
+		}
+		l.wrote = false
+		if err = work(l); l.conn.Err() == nil && !redisSays(err, "READONLY") {
+			return err
+		}
+		if l.hangUp(); os.IsTimeout(err) {
+			l.redial.fail(err)
+			return err
+		} else if !again || l.wrote {
+			return err
 		}
 	}
-	if r.away.Store(isAway(err)); err == nil {
+}
+
+// redisSays reports whether err is a reply that starts with one of the words.
+func redisSays(err error, words ...string) bool {
+	reply, _ := errors.AsType[redis.Error](err)
+	first, _, _ := strings.Cut(string(reply), " ")
+	return slices.Contains(words, first)
+}
+
+func redisIsAway(err error) bool { return isAway(err) || redisSays(err, "LOADING") }
+
+// use runs work on a line, and explains its failure.
+func (r *redisCounters) use(line *redisLine, work func(*redisLine) error) error {
+	err := line.use(work)
+	if err == nil {
 		return nil
 	}
 	e := &Error{Place: r.place, err: err, Cause: "Redis cannot be used", WayOut: "mend this: " + err.Error()}
 	switch {
-	case isAway(err) || redis.IsLoadingError(err):
+	case redisIsAway(err):
 		e.Cause, e.WayOut = "Redis cannot be reached", fmt.Sprintf("check the server and the URL (%v); calls are counted again once it is back", err)
-	case redis.IsAuthError(err):
+	case redisSays(err, "WRONGPASS", "NOAUTH"):
 		e.Cause, e.WayOut = "Redis refuses the gateway's user or password", "check the URL"
 	case errors.Is(err, errCrowded):
 		e.Cause, e.WayOut = "too many processes change the same counts in Redis at once", "have fewer share them, behind `sluice serve`"
@@ -92,34 +138,38 @@ func (r *redisCounters) use(work func() error) (err error) {
 	return e
 }
 
+func (r *redisCounters) waives(err error) bool { return r.FailOpen && redisIsAway(err) }
+
 // CheckCounters says why Redis cannot count calls now, if it has the counts and cannot. waived
 // says that it is only out of reach, and that calls pass all the same.
-func (s *Store) CheckCounters(ctx context.Context) (waived bool, err error) {
+func (s *Store) CheckCounters() (waived bool, err error) {
 	if s.redis == nil {
 		return false, nil
 	}
-	err = s.redis.use(func() error {
-		if _, _, err := s.redis.read(ctx, nil); err != nil {
-			return err
+	err = s.redis.use(&s.redis.looking, func(l *redisLine) error {
+		_, _, err := s.redis.read(l, nil)
+		if err == nil { // one that is full, or a replica, only reads
+			_, err = l.conn.Do("SET", s.redis.Prefix+"sluice:probe", 1, "PX", 1000)
 		}
-		return s.redis.client.Set(ctx, s.redis.Prefix+"sluice:probe", 1, time.Second).Err() // one that is full, or a replica, only reads
+		return err
 	})
 	return s.redis.waives(err), err
 }
 
 // CountersWeakness says how Redis may lose counts, as far as it tells.
-func (s *Store) CountersWeakness(ctx context.Context) string {
-	switch info := s.redis.client.Info(ctx).Val(); {
+func (s *Store) CountersWeakness() string {
+	var info string
+	_ = s.redis.use(&s.redis.looking, func(l *redisLine) (err error) { // a hosted one may not tell
+		info, err = redis.String(l.conn.Do("INFO"))
+		return err
+	})
+	switch {
 	case strings.Contains(info, "aof_enabled:0"):
 		return "keeps no append-only file, so a restart loses counts"
 	case strings.Contains(info, "maxmemory_policy:") && !strings.Contains(info, "maxmemory_policy:noeviction") && !strings.Contains(info, "maxmemory:0\r"):
 		return "evicts keys when it is full, and counts with them"
 	}
 	return ""
-}
-
-func (r *redisCounters) waives(err error) bool {
-	return r.FailOpen && (isAway(err) || redis.IsLoadingError(err))
 }
 
 // CountersPlace says where the counts are, if not with the rest. It holds no password.

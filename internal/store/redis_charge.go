@@ -1,17 +1,15 @@
 package store
 
 import (
-	"context"
 	"encoding/hex"
 	"errors"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/redis/go-redis/v9"
+	"github.com/gomodule/redigo/redis"
 
 	"github.com/sluice/sluice/internal/policy"
 	"github.com/sluice/sluice/internal/quota"
@@ -43,7 +41,7 @@ redis.call('ZREMRANGEBYSCORE', list, '-inf', now)
 return 1`
 )
 
-var reading, swapping = redis.NewScript(readScript), redis.NewScript(swapScript)
+var reading, swapping = redis.NewScript(-1, readScript), redis.NewScript(-1, swapScript)
 
 var errCrowded = errors.New("the counts keep changing")
 
@@ -53,11 +51,8 @@ func (r *redisCounters) name(key []byte) string {
 func (r *redisCounters) list() string { return r.Prefix + "sluice:counts" }
 
 // read returns the states of counts, and Redis's time.
-func (r *redisCounters) read(ctx context.Context, names []string) (states []string, now time.Time, err error) {
-	found, err := reading.Run(ctx, r.client, names).StringSlice()
-	if isAway(err) && !os.IsTimeout(err) { // the connection may have died while it was idle
-		found, err = reading.Run(ctx, r.client, names).StringSlice()
-	}
+func (r *redisCounters) read(l *redisLine, names []string) (states []string, now time.Time, err error) {
+	found, err := redis.Strings(reading.Do(l.conn, redis.Args{len(names)}.AddFlat(names)...))
 	if err != nil {
 		return nil, now, err
 	} else if r.clock != nil {
@@ -69,13 +64,14 @@ func (r *redisCounters) read(ctx context.Context, names []string) (states []stri
 }
 
 // swap stores counts, if their states are still those before.
-func (r *redisCounters) swap(ctx context.Context, now time.Time, before []string, after []storedCount) (swapped bool, err error) {
+func (r *redisCounters) swap(l *redisLine, now time.Time, before []string, after []storedCount) (swapped bool, err error) {
 	const margin = time.Minute // for a key to outlive its count
-	names, args := make([]string, 0, len(after)+1), []any{now.UnixMilli()}
+	names, args := make([]string, 0, len(after)+1), redis.Args{now.UnixMilli()}
 	for i, c := range after {
 		names, args = append(names, r.name(c.key)), append(args, before[i], c.state, c.about, (fromNanos(c.expires).Sub(now)+margin).Milliseconds())
 	}
-	return swapping.Run(ctx, r.client, append(names, r.list()), args...).Bool()
+	l.wrote = true
+	return redis.Bool(swapping.Do(l.conn, redis.Args{len(names) + 1}.AddFlat(names).Add(r.list()).Add(args...)...))
 }
 
 // charge makes the refunds, and charges the tickets. If Redis fails, those with charges are denied or
@@ -85,9 +81,9 @@ func (r *redisCounters) charge(tickets []*Ticket, refunds []refund) {
 	if len(tickets)+len(refunds) == 0 {
 		return
 	}
-	err := r.use(func() error {
+	err := r.use(&r.charging, func(l *redisLine) error {
 		for began := time.Now(); time.Since(began) < redisTimeout; time.Sleep(rand.N(1 + min(time.Since(began), 10*time.Millisecond))) {
-			if done, err := r.try(context.Background(), tickets, refunds); done || err != nil {
+			if done, err := r.try(l, tickets, refunds); done || err != nil {
 				return err
 			}
 		}
@@ -107,7 +103,7 @@ func (r *redisCounters) charge(tickets []*Ticket, refunds []refund) {
 }
 
 // try reports whether no other process came between.
-func (r *redisCounters) try(ctx context.Context, tickets []*Ticket, refunds []refund) (done bool, err error) {
+func (r *redisCounters) try(l *redisLine, tickets []*Ticket, refunds []refund) (done bool, err error) {
 	var charges []*Charge // the last for each counter
 	var names []string
 	places := map[Counter]int{}
@@ -118,7 +114,7 @@ func (r *redisCounters) try(ctx context.Context, tickets []*Ticket, refunds []re
 			places[charge.Counter], charges, names = len(charges), append(charges, charge), append(names, r.name(charge.Counter.key()))
 		}
 	}
-	before, now, err := r.read(ctx, names)
+	before, now, err := r.read(l, names)
 	counts := make([]*quota.Count, len(charges))
 	for i := 0; i < len(before) && err == nil; i++ {
 		counts[i], err = quota.Decode([]byte(before[i]))
@@ -143,7 +139,7 @@ func (r *redisCounters) try(ctx context.Context, tickets []*Ticket, refunds []re
 		changed = changed || string(after[i].state) != before[i]
 	}
 	if changed {
-		if done, err = r.swap(ctx, now, before, after); !done || err != nil {
+		if done, err = r.swap(l, now, before, after); !done || err != nil {
 			return false, err
 		}
 	}
@@ -154,28 +150,35 @@ func (r *redisCounters) try(ctx context.Context, tickets []*Ticket, refunds []re
 }
 
 // live returns the counts that are in use.
-func (r *redisCounters) live(ctx context.Context) (live []storedCount, now time.Time, err error) {
-	err = r.use(func() error {
-		if _, now, err = r.read(ctx, nil); err != nil {
+func (r *redisCounters) live() (live []storedCount, now time.Time, err error) {
+	err = r.use(&r.looking, func(l *redisLine) error {
+		if _, now, err = r.read(l, nil); err != nil {
 			return err
 		}
-		names, err := r.client.ZRange(ctx, r.list(), 0, -1).Result()
-		pipe, found := r.client.Pipeline(), make([]*redis.MapStringStringCmd, len(names))
-		for i, name := range names {
-			found[i] = pipe.HGetAll(ctx, name)
+		names, err := redis.Strings(l.conn.Do("ZRANGE", r.list(), 0, -1))
+		for i := 0; i < len(names) && err == nil; i++ {
+			err = l.conn.Send("HMGET", names[i], "state", "about")
 		}
-		if err == nil {
-			_, err = pipe.Exec(ctx)
+		var found []any
+		if live = nil; err == nil && len(names) > 0 {
+			found, err = redis.Values(l.conn.Do("")) // the answers to all that was sent
 		}
 		for i := 0; i < len(found) && err == nil; i++ {
-			c := storedCount{state: []byte(found[i].Val()["state"]), about: found[i].Val()["about"]}
-			var count *quota.Count
-			if count, err = quota.Decode(c.state); err == nil {
-				_, expires := count.Frees(now)
-				if c.key, err = hex.DecodeString(strings.TrimPrefix(names[i], r.name(nil))); expires.After(now) {
-					c.expires = expires.UnixNano()
-					live = append(live, c)
-				}
+			fields, err := redis.Strings(found[i], nil)
+			if err != nil {
+				return err
+			}
+			c := storedCount{state: []byte(fields[0]), about: fields[1]}
+			count, err := quota.Decode(c.state)
+			if err == nil {
+				c.key, err = hex.DecodeString(strings.TrimPrefix(names[i], r.name(nil)))
+			}
+			if err != nil {
+				return err
+			}
+			if _, expires := count.Frees(now); expires.After(now) {
+				c.expires = expires.UnixNano()
+				live = append(live, c)
 			}
 		}
 		return err
@@ -184,10 +187,10 @@ func (r *redisCounters) live(ctx context.Context) (live []storedCount, now time.
 }
 
 // seed stores each of the counts, unless Redis has a higher one.
-func (r *redisCounters) seed(ctx context.Context, counts []storedCount) error {
-	return r.use(func() error {
+func (r *redisCounters) seed(counts []storedCount) error {
+	return r.use(&r.looking, func(l *redisLine) error {
 		for len(counts) > 0 {
-			before, now, err := r.read(ctx, []string{r.name(counts[0].key)})
+			before, now, err := r.read(l, []string{r.name(counts[0].key)})
 			if err != nil {
 				return err
 			}
@@ -195,7 +198,7 @@ func (r *redisCounters) seed(ctx context.Context, counts []storedCount) error {
 			ours, err2 := quota.Decode(counts[0].state)
 			done := true
 			if err = errors.Join(err1, err2); err == nil && ours.Used(now).Compare(theirs.Used(now)) > 0 {
-				done, err = r.swap(ctx, now, before, counts[:1])
+				done, err = r.swap(l, now, before, counts[:1])
 			}
 			if err != nil {
 				return err

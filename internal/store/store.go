@@ -74,7 +74,7 @@ func Open(dir string, options Options) (_ *Store, err error) {
 		s.engine, err = openSQLite(s.dir, options.LockTimeout)
 	}
 	if err != nil {
-		return nil, errors.Join(err, s.redis.close())
+		return nil, err // Redis has not been dialled yet
 	}
 	s.writer = &writer{connection: s.engine, options: options, wait: options.LockTimeout, head: newChain(), answered: map[string]time.Time{}}
 	return s, nil
@@ -95,7 +95,8 @@ func (s *Store) Close() error {
 		return nil
 	}
 	err := s.writeBacklog(true)
-	return errors.Join(err, s.engine.close(), s.redis.close())
+	s.redis.close()
+	return errors.Join(err, s.engine.close())
 }
 
 // Dir returns the state folder's whole path, or "" for a store in PostgreSQL.

@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gomodule/redigo/redis"
 	"github.com/jackc/pgx/v5"
-	"github.com/redis/go-redis/v9"
 )
 
 // Password is that of each server. It has characters that a URL must escape.
@@ -133,12 +133,13 @@ func Redis(durable bool) (*Server, error) {
 		s.command = append(s.command, "--appendonly", "yes", "--appendfsync", "always")
 	}
 	s.crash, s.answers = os.Kill, func(ctx context.Context) error {
-		if conn, err := net.Dial("tcp", s.Address); err != nil || conn.Close() != nil {
+		conn, err := redis.DialURLContext(ctx, RedisURL(s.Address))
+		if err != nil {
 			return err
 		}
-		client := redis.NewClient(&redis.Options{Addr: s.Address, Password: Password})
-		defer client.Close()
-		return client.DBSize(ctx).Err()
+		defer conn.Close()
+		_, err = conn.Do("DBSIZE")
+		return err
 	}
 	if err = s.Start(); err != nil {
 		s.Close()

@@ -4,6 +4,8 @@
 # make lint      go vet and golangci-lint, for every platform
 # make screenshot   redraw the README's picture of the console
 # make fuzz      fuzz each parser for FUZZTIME
+# make soak      hold a gateway and a guard under traffic and faults for 20 minutes
+# make dist      build the archives of a release in dist/, with GoReleaser
 
 FUZZTIME ?= 10m
 PLATFORMS ?= linux/amd64 darwin/arm64 windows/amd64
@@ -14,7 +16,7 @@ DELVE := .tools/bin/dlv
 # One setting for all but the race detector, so that each dependency is compiled once for each platform.
 export CGO_ENABLED := 0
 
-.PHONY: build example test bench lint cross screenshot fuzz clean
+.PHONY: build example test bench lint cross screenshot fuzz soak dist clean
 
 build:
 	go build -o bin/sluice ./cmd/sluice
@@ -63,10 +65,15 @@ screenshot: $(NPM)/node_modules/.package-lock.json
 	go test ./e2e -run TestTheScreenshot -screenshot $(CURDIR)/docs/console.png
 
 fuzz:
-	go test ./internal/wire -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME) -fuzzminimizetime 1s
-	go test ./internal/policy -run '^$$' -fuzz FuzzLoad -fuzztime $(FUZZTIME) -fuzzminimizetime 1s
-	go test ./internal/draft -run '^$$' -fuzz FuzzApply -fuzztime $(FUZZTIME) -fuzzminimizetime 1s
-	go test ./internal/transport -run '^$$' -fuzz FuzzEvents -fuzztime $(FUZZTIME) -fuzzminimizetime 1s
+	set -e; for file in $$(git grep -l '^func Fuzz' -- '*_test.go'); do \
+		go test ./$$(dirname $$file) -run '^$$' -fuzz . -fuzztime $(FUZZTIME) -fuzzminimizetime 1s; \
+	done
+
+soak:
+	go test ./e2e -v -run '^TestSoak$$' -soak 20m -timeout 30m
+
+dist:
+	goreleaser release --snapshot --clean --parallelism 1
 
 clean:
-	rm -rf bin .tools $(NPM)/node_modules
+	rm -rf bin dist .tools $(NPM)/node_modules

@@ -35,7 +35,7 @@ type Route[In, Out any] struct {
 
 var specs []*Spec
 
-// Specs returns every route under [Prefix].
+// Specs returns every route under [Prefix], for the tests that hold a release to them.
 func Specs() []*Spec { return specs }
 
 // route adds to the table. A pattern that starts with + answers 201.

@@ -23,7 +23,7 @@ func (a *app) approvalCommand() *cobra.Command {
 	var reason string
 	listing := a.operate(&cobra.Command{Use: "list", Short: "List the calls that wait for approval", Args: cobra.NoArgs}, func(o *operation) error {
 		return list(o, api.ListApprovals, api.ApprovalQuery{All: all}, "ID STATE ASKED SERVER GRANT CALL", func(r *admin.Request) []string {
-			return []string{r.ID.String(), string(r.State), localTime(r.Created), r.Server, r.Grant, shorten(r.Tool+" "+string(r.Arguments), 80)}
+			return []string{r.ID.String(), string(r.State), localTime(r.Created), r.Server, r.Grant, visible.Short(r.Tool+" "+string(r.Arguments), 80)}
 		})
 	})
 	listing.Flags().BoolVar(&all, "all", false, "also those that are answered or have expired")
@@ -81,7 +81,7 @@ func describeRequest(r *admin.Request) string {
 	}
 	rows := [][2]string{
 		{"request", r.ID.String() + ", " + state}, {"asked", localTime(r.Created)}, {"grant", r.Grant}, {"server", r.Server},
-		{"command", commandLine(r.Target.Command)}, {"in", r.Target.Dir}, {"url", r.Target.URL},
+		{"command", visible.Command(r.Target.Command)}, {"in", r.Target.Dir}, {"url", r.Target.URL},
 		{"with", strings.Join(slices.Concat(r.Target.Env, r.Target.Headers), ", ")},
 		{"rule", r.Rule + " (" + r.Position + ")"}, {"why", r.Reason}, {"tool", r.Tool},
 	}
@@ -117,7 +117,7 @@ func memberLines(object jsontext.Value) string {
 // question warns of a call whose start may have left the screen.
 func question(r *admin.Request) string {
 	const screen = 1000
-	text := "Approve " + visible.Line(shorten(r.Tool, 64))
+	text := "Approve " + visible.Line(visible.Short(r.Tool, 64))
 	if size := len(r.Arguments) + len(r.Input); size > screen || strings.Count(describeRequest(r), "\n") > 22 {
 		text += ", with all " + humanize.IBytes(uint64(size)) + " of arguments above"
 	}

@@ -179,7 +179,7 @@ func (b *inbox) take(r *admin.Request) (outcome string, err error) {
 			if err != nil && !errors.Is(err, term.ErrPasteIndicator) {
 				return "", errQuit
 			}
-			return b.answer(r, api.Deny, shorten(reason, admin.MaxReason-1))
+			return b.answer(r, api.Deny, visible.Short(reason, admin.MaxReason-1))
 		case 's', 'S':
 			b.skipped[r.ID] = true
 			return "Skipped; it goes on waiting.", nil

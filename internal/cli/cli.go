@@ -1,4 +1,4 @@
-// Package cli is the command line: flags in, text out, and a file for each command.
+// Package cli is the command line: flags in, text out, and files named for commands.
 package cli
 
 import (

@@ -15,6 +15,7 @@ import (
 	"github.com/sluice/sluice/internal/debugger/session"
 	"github.com/sluice/sluice/internal/policy"
 	"github.com/sluice/sluice/internal/proc"
+	"github.com/sluice/sluice/internal/visible"
 )
 
 const demoDelve = "github.com/go-delve/delve/cmd/dlv@v1.27.2"
@@ -132,7 +133,7 @@ func (d *demo) runTool(ctx context.Context, env []string, command ...string) err
 	case <-ctx.Done():
 	}
 	if child.Stop(100 * time.Millisecond); !child.State().Success() {
-		return fmt.Errorf("`%s` failed:\n%s", commandLine(command), cmp.Or(child.StderrTail(), child.State().String()))
+		return fmt.Errorf("`%s` failed:\n%s", visible.Command(command), cmp.Or(child.StderrTail(), child.State().String()))
 	}
 	return nil
 }

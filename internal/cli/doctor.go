@@ -110,5 +110,5 @@ func (r doctorReport) String() string {
 	if r.Sound {
 		return text.String() + "\nNo problem was found.\n"
 	}
-	return text.String() + "\nFound " + count(r.problems(), "problem") + ".\n"
+	return text.String() + "\nFound " + visible.Count(r.problems(), "problem") + ".\n"
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/sluice/sluice/internal/clients"
 	"github.com/sluice/sluice/internal/gate"
 	"github.com/sluice/sluice/internal/policy"
+	"github.com/sluice/sluice/internal/visible"
 )
 
 // examineClients starts no server.
@@ -66,7 +67,7 @@ func examineProgram(ctx context.Context, e *clients.Entry, program string, tried
 	}
 	// A checkout may be a stranger's, and looking at it must not run its code.
 	if e.File.InProject() && program != "sluice" {
-		return []finding{{Status: healthNote, Detail: path + " is there, but was not tried, since a project's file names it", WayOut: "If you trust it, run: " + commandLine([]string{path, "version"})}}
+		return []finding{{Status: healthNote, Detail: path + " is there, but was not tried, since a project's file names it", WayOut: "If you trust it, run: " + visible.Command([]string{path, "version"})}}
 	}
 	if _, known := tried[path]; !known {
 		tried[path] = askVersion(ctx, path)
@@ -79,9 +80,7 @@ func examineProgram(ctx context.Context, e *clients.Entry, program string, tried
 
 func isThisProgram(path string) bool {
 	self, _ := os.Executable() // without it, Stat fails
-	a, errSelf := os.Stat(self)
-	b, err := os.Stat(path)
-	return errSelf == nil && err == nil && os.SameFile(a, b)
+	return clients.SameFile(self, path)
 }
 
 func askVersion(ctx context.Context, program string) error {
@@ -108,12 +107,12 @@ func examinePolicy(e *clients.Entry, path string) []finding {
 	if _, statErr := os.Stat(path); errors.Is(statErr, fs.ErrNotExist) {
 		return []finding{{Status: healthProblem, Detail: "its policy " + path + " is not there", WayOut: "Restore it, write a new one with `sluice scan -o`, or take the guard out of " + e.File.Path + " with `sluice unprotect`."}}
 	} else if err != nil {
-		return []finding{{Status: healthProblem, Detail: "its policy does not load\n" + err.Error(), WayOut: "Mend it, and check with: " + commandLine([]string{"sluice", "validate", "-c", path})}}
+		return []finding{{Status: healthProblem, Detail: "its policy does not load\n" + err.Error(), WayOut: "Mend it, and check with: " + visible.Command([]string{"sluice", "validate", "-c", path})}}
 	}
 	if len(p.Warnings) == 0 {
 		return []finding{{Status: healthOK, Detail: "its policy " + path + " loads"}}
 	}
-	lines := []string{"its policy loads, with " + count(len(p.Warnings), "warning")}
+	lines := []string{"its policy loads, with " + visible.Count(len(p.Warnings), "warning")}
 	for _, warning := range p.Warnings {
 		lines = append(lines, warning.String())
 	}

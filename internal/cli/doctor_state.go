@@ -16,6 +16,7 @@ import (
 	"github.com/sluice/sluice/internal/identity"
 	"github.com/sluice/sluice/internal/notice"
 	"github.com/sluice/sluice/internal/store"
+	"github.com/sluice/sluice/internal/visible"
 )
 
 // examineState makes no folder, store or key that is not there.
@@ -68,11 +69,11 @@ func examineModes(dir string, files ...string) (found []finding) {
 	}
 	// A folder that serves other purposes too may be read, as long as nobody can replace what is in it.
 	if info, err := os.Stat(dir); err == nil && info.Mode()&0o022 != 0 && info.Mode()&fs.ModeSticky == 0 {
-		found = append(found, finding{healthProblem, "mode", fmt.Sprintf("other users can replace the files in %s (%#o)", dir, info.Mode().Perm()), "Run: " + commandLine([]string{"chmod", "700", dir})})
+		found = append(found, finding{healthProblem, "mode", fmt.Sprintf("other users can replace the files in %s (%#o)", dir, info.Mode().Perm()), "Run: " + visible.Command([]string{"chmod", "700", dir})})
 	}
 	for _, file := range files {
 		if info, err := os.Stat(file); err == nil && info.Mode()&0o077 != 0 {
-			found = append(found, finding{healthProblem, "mode", fmt.Sprintf("%s is open to other users (%#o)", file, info.Mode().Perm()), "Run: " + commandLine([]string{"chmod", "600", file})})
+			found = append(found, finding{healthProblem, "mode", fmt.Sprintf("%s is open to other users (%#o)", file, info.Mode().Perm()), "Run: " + visible.Command([]string{"chmod", "600", file})})
 		}
 	}
 	if found == nil {
@@ -101,7 +102,7 @@ func examineKey(dir, path string, registry *store.Registry) finding {
 	if err := errors.Join(failures...); err != nil {
 		return finding{healthProblem, "key", err.Error(), ""}
 	}
-	return finding{healthOK, "key", fmt.Sprintf("it opens the secrets of %s and %s", count(len(registry.Servers), "server"), count(len(registry.Webhooks), "webhook")), ""}
+	return finding{healthOK, "key", fmt.Sprintf("it opens the secrets of %s and %s", visible.Count(len(registry.Servers), "server"), visible.Count(len(registry.Webhooks), "webhook")), ""}
 }
 
 func examineLog(ctx context.Context, s *store.Store) finding {
@@ -115,7 +116,7 @@ func examineLog(ctx context.Context, s *store.Store) finding {
 			"`sluice log verify` lists all the damage. Keep a copy of the folder as evidence, then restore it from a backup or move it away.",
 		}
 	default:
-		return finding{healthOK, "log", "it is intact, with " + count(v.Calls, "call"), ""}
+		return finding{healthOK, "log", "it is intact, with " + visible.Count(v.Calls, "call"), ""}
 	}
 }
 
@@ -125,12 +126,12 @@ func examineWaiting(ctx context.Context, s *store.Store) (found []finding, err e
 		return nil, err
 	}
 	if len(approvals) > 0 {
-		found = append(found, finding{healthNote, "approvals", count(len(approvals), "call") + " waiting", "Answer with `sluice approval watch`."})
+		found = append(found, finding{healthNote, "approvals", visible.Count(len(approvals), "call") + " waiting", "Answer with `sluice approval watch`."})
 	}
 	unaccepted, err := s.PinnedServers(ctx)
 	for _, server := range slices.Sorted(maps.Keys(unaccepted)) {
 		if n := unaccepted[server].Waiting; n > 0 {
-			found = append(found, finding{healthNote, "tools", count(n, "new or changed tool") + " of " + server, "See `sluice server accept " + server + "`."})
+			found = append(found, finding{healthNote, "tools", visible.Count(n, "new or changed tool") + " of " + server, "See `sluice server accept " + server + "`."})
 		}
 	}
 	return found, err

@@ -13,6 +13,7 @@ import (
 	"github.com/sluice/sluice/internal/api"
 	"github.com/sluice/sluice/internal/gateway"
 	"github.com/sluice/sluice/internal/store"
+	"github.com/sluice/sluice/internal/visible"
 )
 
 func (a *app) grantCommand() *cobra.Command {
@@ -65,7 +66,7 @@ func (a *app) grantCommand() *cobra.Command {
 
 func unmark(o *operation) error {
 	return act(o, api.UnmarkGrant, api.Unmarking{Named: o.named(), Marks: o.args[1:]}, func(c api.Cleared) string {
-		return fmt.Sprintf("Cleared %s of the grant %s.", count(len(c.Marks), "mark"), o.args[0])
+		return fmt.Sprintf("Cleared %s of the grant %s.", visible.Count(len(c.Marks), "mark"), o.args[0])
 	})
 }
 

@@ -97,7 +97,7 @@ func showCall(o *operation, out io.Writer, call store.Call) error {
 	if call.Method != wire.CallTool || what == "" {
 		what = strings.TrimSpace(call.Method + " " + call.Name)
 	}
-	what = strings.TrimSpace(what + " " + shorten(string(call.Arguments), shownOfArguments))
+	what = strings.TrimSpace(what + " " + visible.Short(string(call.Arguments), shownOfArguments))
 	result := string(call.Outcome)
 	switch {
 	case call.Count > 0:

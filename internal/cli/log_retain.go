@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice/sluice/internal/admin"
 	"github.com/sluice/sluice/internal/api"
+	"github.com/sluice/sluice/internal/visible"
 )
 
 func (a *app) retainCommand() *cobra.Command {
@@ -33,7 +34,7 @@ remains still verifies. Shortening the time asks first. With no DURATION, show i
 			}
 		}
 		return act(o, api.SetRetention, api.NewRetention{Keep: o.args[0]}, func(r admin.Retention) string {
-			return describeRetention(r) + " Removed " + count(r.RemovedCalls, "older call") + "."
+			return describeRetention(r) + " Removed " + visible.Count(r.RemovedCalls, "older call") + "."
 		})
 	})
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
@@ -55,5 +56,5 @@ func confirmShortening(o *operation, keep time.Duration) error {
 		return err
 	}
 	return o.confirm(o.ctx, fmt.Sprintf("Keep calls for %s instead of %s, and remove %s for good",
-		shortDuration(keep), shortDuration(fromSeconds(current.Seconds)), count(then.RemovedCalls, "older call")))
+		shortDuration(keep), shortDuration(fromSeconds(current.Seconds)), visible.Count(then.RemovedCalls, "older call")))
 }

@@ -62,7 +62,7 @@ func (a *app) verifyCommand() *cobra.Command {
 
 func (a *app) showVerification(v api.Verified, asJSON bool) error {
 	var failed error
-	text := fmt.Sprintf("The log is intact: %s in %s, %s.\n", count(v.Calls, "call"), count(v.Records, "record"), count(v.Chains, "chain"))
+	text := fmt.Sprintf("The log is intact: %s in %s, %s.\n", visible.Count(v.Calls, "call"), visible.Count(v.Records, "record"), visible.Count(v.Chains, "chain"))
 	if !v.Intact {
 		text, failed = "The log is not intact:\n", errReported
 	}
@@ -76,10 +76,10 @@ func (a *app) showVerification(v api.Verified, asJSON bool) error {
 		text += fmt.Sprintf("Retention has removed the records before %s.\n", v.PrunedBefore.Format(time.RFC3339))
 	}
 	if v.Matched > 0 {
-		text += fmt.Sprintf("The checkpoint matches in %s.\n", count(v.Matched, "head"))
+		text += fmt.Sprintf("The checkpoint matches in %s.\n", visible.Count(v.Matched, "head"))
 	}
 	if v.Pruned > 0 {
-		text += fmt.Sprintf("The checkpoint could not be checked in %s that retention removed; make sure that you expect the date above.\n", count(v.Pruned, "head"))
+		text += fmt.Sprintf("The checkpoint could not be checked in %s that retention removed; make sure that you expect the date above.\n", visible.Count(v.Pruned, "head"))
 	}
 	return cmp.Or(write(a.stdout, text), failed)
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"io"
 	"strings"
 	"text/tabwriter"
@@ -36,22 +35,6 @@ func writeTable(out io.Writer, rows [][]string) error {
 		}
 	}
 	return table.Flush()
-}
-
-// shorten keeps the first runes of text.
-func shorten(text string, runes int) string {
-	if short := fmt.Sprintf("%.*s", runes, text); len(short) < len(text) {
-		return short + "…"
-	}
-	return text
-}
-
-// count words a number of things: "1 call", "2 calls".
-func count[N int | int64](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 func (a *app) warnOf(warnings []string) {

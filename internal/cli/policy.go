@@ -123,7 +123,7 @@ func (a *app) check(file *gate.PolicyFile, asJSON bool, further func(*policy.Pol
 	}
 	summary := visible.Line(file.Path) + " is valid"
 	if len(report.Warnings) > 0 {
-		summary += ", with " + count(len(report.Warnings), "warning")
+		summary += ", with " + visible.Count(len(report.Warnings), "warning")
 	}
 	return write(a.stdout, summary+".\n")
 }

@@ -2,13 +2,12 @@ package cli
 
 import (
 	"fmt"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/internal/api"
+	"github.com/sluice/sluice/internal/visible"
 )
 
 type learnOptions struct {
@@ -43,10 +42,10 @@ func (o *learnOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	extension, due := strings.ToLower(filepath.Ext(o.output)), nowAndThen()
-	lesson := api.Lesson{Query: q, JSON: extension == ".json" || extension == ".jsonc", Progress: func(read int, upTo time.Time) {
+	due := nowAndThen()
+	lesson := api.Lesson{Query: q, JSON: wantsJSON(o.output), Progress: func(read int, upTo time.Time) {
 		if due() {
-			o.logger.Info(fmt.Sprintf("read %s, up to %s", count(read, "call"), localTime(upTo)))
+			o.logger.Info(fmt.Sprintf("read %s, up to %s", visible.Count(read, "call"), localTime(upTo)))
 		}
 	}}
 	return o.connect(cmd, args, func(op *operation) error {
@@ -55,7 +54,7 @@ func (o *learnOptions) run(cmd *cobra.Command, args []string) error {
 			return err
 		}
 		o.warnOf(learned.Warnings)
-		o.logger.Info(fmt.Sprintf("learned %s from %s", count(learned.Tools, "tool"), count(learned.Calls, "call")))
+		o.logger.Info(fmt.Sprintf("learned %s from %s", visible.Count(learned.Tools, "tool"), visible.Count(learned.Calls, "call")))
 		return o.writePolicy(op.ctx, o.output, []byte(learned.Text), o.yes)
 	})
 }

@@ -193,7 +193,7 @@ func (a *app) install() (in clients.Install, err error) {
 		return in, err
 	}
 	// A package manager's link outlives the version that it points to.
-	if link, err := exec.LookPath("sluice"); err == nil && sameProgram(link, in.Program) {
+	if link, err := exec.LookPath("sluice"); err == nil && clients.SameFile(link, in.Program) {
 		in.Program = link
 	}
 	// go run builds into go-build123/b001/exe, or into a folder of its cache that ends in -d.
@@ -202,10 +202,4 @@ func (a *app) install() (in clients.Install, err error) {
 		return in, errors.New("this is a temporary binary of go run, which the clients would not find later; install Sluice with go install, and run that")
 	}
 	return in, nil
-}
-
-func sameProgram(a, b string) bool {
-	first, errA := os.Stat(a)
-	second, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(first, second)
 }

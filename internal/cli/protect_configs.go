@@ -14,7 +14,7 @@ import (
 	"github.com/sluice/sluice/internal/visible"
 )
 
-// configOptions are the flags of the commands that edit clients' configs. Neither opens the store.
+// configOptions are the flags of the commands that edit clients' configs.
 type configOptions struct {
 	*app
 	project, yes, dryRun, json bool
@@ -63,7 +63,7 @@ func (o *configOptions) find() (*plan, error) {
 		p.note("No client's config has a server in " + map[bool]string{false: machine.Home, true: machine.Project}[o.project] + ".")
 	}
 	if others > 0 {
-		p.note("This folder has " + count(others, "server") + " of its own, which --project takes.")
+		p.note("This folder has " + visible.Count(others, "server") + " of its own, which --project takes.")
 	}
 	return p, nil
 }
@@ -83,7 +83,7 @@ func (o *configOptions) carryOut(ctx context.Context, p *plan, occasion clients.
 		err = write(o.stderr, p.String())
 	}
 	if err == nil && acts && !o.yes {
-		err = o.confirm(ctx, "Change "+count(changes, "file"))
+		err = o.confirm(ctx, "Change "+visible.Count(changes, "file"))
 	}
 	if err != nil {
 		return err

@@ -97,7 +97,7 @@ func (p *plan) String() string {
 	var out strings.Builder
 	line := func(format string, args ...any) {
 		for part := range strings.SplitSeq(fmt.Sprintf(format, args...), "\n") {
-			out.WriteString(visible.Prose(shorten(strings.TrimSuffix(part, "\r"), widest)) + "\n")
+			out.WriteString(visible.Prose(visible.Short(strings.TrimSuffix(part, "\r"), widest)) + "\n")
 		}
 	}
 	label := func(s plannedServer) string { return visible.Line(s.Key) + " in " + s.clientName }
@@ -113,7 +113,7 @@ func (p *plan) String() string {
 				users = append(users, label(s))
 			}
 		}
-		line("Protect %s (%s): %s\n  Policy: %s", policy.Server, count(policy.Tools, "tool"), strings.Join(users, ", "), policy.Path)
+		line("Protect %s (%s): %s\n  Policy: %s", policy.Server, visible.Count(policy.Tools, "tool"), strings.Join(users, ", "), policy.Path)
 		if policy.Kept {
 			line("  That policy exists, and applies as it is. Delete it first for a new one.")
 		}

@@ -37,7 +37,7 @@ func (o *protectOptions) askToStart(ctx context.Context, servers []*scanned) err
 	if err := writeTable(o.stderr, rows); err != nil {
 		return err
 	}
-	return o.confirm(ctx, "Start "+count(len(servers), "server"))
+	return o.confirm(ctx, "Start "+visible.Count(len(servers), "server"))
 }
 
 // scanAll says on stderr as each server ends, and now and then which ones it waits for.
@@ -49,7 +49,7 @@ func (o *protectOptions) scanAll(ctx context.Context, servers []*scanned, preset
 	var running sync.WaitGroup
 	defer running.Wait()
 	slots, ended := make(chan struct{}, together), make(chan *scanned, len(servers))
-	fmt.Fprintf(o.stderr, "Starting %s…\n", count(len(servers), "server"))
+	fmt.Fprintf(o.stderr, "Starting %s…\n", visible.Count(len(servers), "server"))
 	for _, s := range servers {
 		running.Go(func() {
 			slots <- struct{}{}
@@ -63,7 +63,7 @@ func (o *protectOptions) scanAll(ctx context.Context, servers []*scanned, preset
 		case s := <-ended:
 			outcome := "failed"
 			if done[s] = true; s.err == nil {
-				outcome = count(len(s.report.Tools), "tool")
+				outcome = visible.Count(len(s.report.Tools), "tool")
 			}
 			fmt.Fprintf(o.stderr, "  [%d/%d] %s: %s\n", len(done), len(servers), visible.Line(s.name), outcome)
 		case <-time.After(reminder):

@@ -54,7 +54,7 @@ func (o *runOptions) addFlags(flags *pflag.FlagSet) {
 	o.guardOptions.addFlags(flags)
 	o.addLoginFlag(flags)
 	flags.BoolVar(&o.desktop, "desktop", true, "show a desktop notification when a call needs approval")
-	flags.StringVar(&o.transport, "transport", "stdio", "how clients connect: `stdio`, http or sse")
+	flags.StringVar(&o.transport, "transport", "stdio", "the `KIND` of connection for clients: stdio, http or sse")
 	flags.StringVar(&o.bind, "bind", "127.0.0.1", "the `ADDRESS` to listen on, for http and sse")
 	flags.Uint16Var(&o.port, "port", 0, "the `PORT` to listen on, for http and sse (default: any that is free)")
 	addListeningFlags(flags, &o.listening, &o.limits)

@@ -3,68 +3,18 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/internal/caller"
 	"github.com/sluice/sluice/internal/policy"
 	"github.com/sluice/sluice/internal/risk"
 	"github.com/sluice/sluice/internal/scan"
 	"github.com/sluice/sluice/internal/site"
 	"github.com/sluice/sluice/internal/visible"
 )
-
-// sourceOptions name a list of tools: a live server's, or a saved one.
-type sourceOptions struct {
-	targetFlags
-	file    string
-	timeout time.Duration
-}
-
-func (o *sourceOptions) addFlags(cmd *cobra.Command) {
-	o.timeout = 2 * time.Minute
-	o.add(cmd.Flags())
-	cmd.Flags().StringVar(&o.file, "tools", "", "read a saved tools/list result from `FILE`, in place of a server; - is stdin")
-	cmd.Flags().Var(durationFlag{d: &o.timeout}, "timeout", "how long the server may take to start and list its tools")
-}
-
-// load returns the listing, and a name for its server.
-func (a *app) load(cmd *cobra.Command, o *sourceOptions, args []string) (name string, listing scan.Listing, err error) {
-	target, _, err := o.read(cmd, args)
-	if err != nil {
-		return "", listing, err
-	}
-	if o.file == "" {
-		if err := target.Check(); err != nil {
-			return "", listing, usagef("%v; or give a saved list with --tools FILE", err)
-		}
-		a.logger.Info("asking " + target.Name() + " for its tools")
-		listing, _, err = a.survey(cmd.Context(), caller.Survey{Target: target, Timeout: o.timeout})
-		return target.Name(), listing, err
-	}
-	if target.URL != "" || len(target.Command) > 0 {
-		return "", listing, usagef("name a server or --tools, not both")
-	}
-	text, err := readText(o.file)
-	if err != nil {
-		return "", listing, err
-	}
-	if listing, err = scan.ReadListing([]byte(text)); err != nil {
-		err = fmt.Errorf("%s: %w", o.file, err)
-	}
-	if name = strings.TrimSuffix(filepath.Base(o.file), filepath.Ext(o.file)); o.file == "-" {
-		name = "server"
-	}
-	return name, listing, err
-}
 
 type scanOptions struct {
 	*app
@@ -78,7 +28,7 @@ func (a *app) scanCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "scan [flags] (-- COMMAND [ARG...] | --upstream URL | --tools FILE)",
 		Short: "Say how risky each of a server's tools is, and write a policy for them",
-		Long:  "Read a server's tool definitions, and call none of its tools. Nothing leaves this machine.",
+		Long:  "Read a server's tool definitions, and call none of its tools. They are judged on this machine.",
 		Example: `  sluice scan -o files.yaml -- npx -y @modelcontextprotocol/server-filesystem /srv/app
   sluice scan --tools tools.json --fail-on critical`,
 		RunE: does(o.run),
@@ -124,7 +74,7 @@ func (o *scanOptions) run(cmd *cobra.Command, args []string) error {
 		err = o.showReport(report, "")
 	}
 	if err = cmp.Or(err, o.save(cmd.Context(), report)); err == nil && failOn != "" && report.AtLeast(failOn) > 0 {
-		err = fmt.Errorf("the server has %s of severity %s or higher", count(report.AtLeast(failOn), "tool"), failOn)
+		err = fmt.Errorf("the server has %s of severity %s or higher", visible.Count(report.AtLeast(failOn), "tool"), failOn)
 	}
 	return err
 }
@@ -141,30 +91,10 @@ func (o *scanOptions) save(ctx context.Context, report *scan.Report) error {
 		return nil
 	}
 	text := report.YAML()
-	if extension := strings.ToLower(filepath.Ext(o.output)); extension == ".json" || extension == ".jsonc" {
+	if wantsJSON(o.output) {
 		text = report.Policy.JSON()
 	}
 	return o.writePolicy(ctx, o.output, text, o.yes)
-}
-
-// writePolicy asks before it replaces a file with other content.
-func (a *app) writePolicy(ctx context.Context, path string, text []byte, yes bool) error {
-	if path == "-" {
-		return write(a.stdout, string(text))
-	}
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 && !yes {
-		if old, _ := os.ReadFile(path); !slices.Equal(old, text) { // one that cannot be read differs
-			if err := a.confirm(ctx, "Replace "+visible.Line(path)); err != nil {
-				return err
-			}
-		}
-	}
-	err := os.WriteFile(path, text, 0o666)
-	if e, ok := errors.AsType[*fs.PathError](err); ok {
-		return fmt.Errorf("cannot write the policy %s: %w", path, e.Err)
-	}
-	a.logger.Info("wrote the policy " + path)
-	return err
 }
 
 func (a *app) showReport(r *scan.Report, advice string) error {
@@ -181,7 +111,7 @@ func (a *app) showReport(r *scan.Report, advice string) error {
 		if counts[t.Category]++; t.Unsure {
 			category += " (unsure)"
 		}
-		rows = append(rows, []string{shorten(t.Name, 64), category, string(t.Severity), shorten(t.Rule, 48), cmp.Or(shorten(strings.Join(arguments, ", "), 40), "-"), t.Reason})
+		rows = append(rows, []string{visible.Short(t.Name, 64), category, string(t.Severity), visible.Short(t.Rule, 48), cmp.Or(visible.Short(strings.Join(arguments, ", "), 40), "-"), t.Reason})
 		flags += describeFlags(t.Name, t.Flags)
 	}
 	var tally []string
@@ -190,7 +120,7 @@ func (a *app) showReport(r *scan.Report, advice string) error {
 			tally = append(tally, fmt.Sprint(counts[c], " ", c))
 		}
 	}
-	footer := fmt.Sprintf("\n%s%s has %s: %s.\n", flags, visible.Line(r.Server), count(len(r.Tools), "tool"), strings.Join(tally, ", "))
+	footer := fmt.Sprintf("\n%s%s has %s: %s.\n", flags, visible.Line(r.Server), visible.Count(len(r.Tools), "tool"), strings.Join(tally, ", "))
 	return cmp.Or(writeTable(a.stdout, rows), write(a.stdout, footer+advice))
 }
 
@@ -198,7 +128,7 @@ func (a *app) showReport(r *scan.Report, advice string) error {
 func describeFlags(tool string, flags []risk.Flag) (lines string) {
 	for _, f := range flags {
 		what := map[risk.FlagKind]string{risk.HiddenCharacters: "hides characters", risk.Orders: "gives the model orders"}[f.Kind]
-		lines += visible.Line(fmt.Sprintf("Beware: %s %s in its %s: %s", shorten(tool, 64), what, f.Where, f.Text)) + "\n"
+		lines += visible.Line(fmt.Sprintf("Beware: %s %s in its %s: %s", visible.Short(tool, 64), what, f.Where, f.Text)) + "\n"
 	}
 	return lines
 }

@@ -124,18 +124,7 @@ func describeLogins(s admin.ServerInfo) (lines []string) {
 	return lines
 }
 
-func targetText(s admin.ServerInfo) string { return s.URL + commandLine(s.Command) }
-
-func commandLine(command []string) string {
-	var words []string
-	for _, word := range command {
-		if word == "" || strings.ContainsAny(word, " \t\n\"'") {
-			word = strconv.Quote(word)
-		}
-		words = append(words, word)
-	}
-	return strings.Join(words, " ")
-}
+func targetText(s admin.ServerInfo) string { return s.URL + visible.Command(s.Command) }
 
 func isolation(s admin.ServerInfo) string {
 	switch {
@@ -157,7 +146,7 @@ func listServers(o *operation) error {
 func removeServer(o *operation, yes bool) error {
 	found, err := api.RemoveServer.Call(o.ctx, o.conn, api.Removal{Named: o.named(), DryRun: true})
 	if err == nil && len(found.Grants) > 0 && !yes {
-		err = o.confirm(o.ctx, fmt.Sprintf("Remove the server %s, and take it from %s", found.Name, count(len(found.Grants), "grant")))
+		err = o.confirm(o.ctx, fmt.Sprintf("Remove the server %s, and take it from %s", found.Name, visible.Count(len(found.Grants), "grant")))
 	}
 	if err != nil {
 		return err

@@ -32,7 +32,7 @@ func (a *app) acceptCommand() *cobra.Command {
 			return show(o, changes, describeChanges(changes))
 		}
 		if fmt.Fprintln(o.stderr, visible.Prose(describeChanges(changes))+"\n"); !yes {
-			if err := o.confirm(o.ctx, "Accept "+count(len(changes), "definition")); err != nil {
+			if err := o.confirm(o.ctx, "Accept "+visible.Count(len(changes), "definition")); err != nil {
 				return err
 			}
 		}
@@ -43,7 +43,7 @@ func (a *app) acceptCommand() *cobra.Command {
 		if _, err := api.AcceptTools.Call(o.ctx, o.conn, seen); err != nil {
 			return err
 		}
-		return show(o, changes, fmt.Sprintf("Accepted %s of %s.", count(len(changes), "definition"), server))
+		return show(o, changes, fmt.Sprintf("Accepted %s of %s.", visible.Count(len(changes), "definition"), server))
 	})
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only show the changes")

@@ -25,7 +25,7 @@ func (f *stateOptions) addStateFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&f.stateDSN, "state-dsn", "", "or in the PostgreSQL at this `URL`, or @FILE (default $SLUICE_STATE_DSN)")
 	flags.StringVar(&f.countersDSN, "counters-dsn", "", "keep the counts in the Redis at this `URL`, or @FILE (default $SLUICE_COUNTERS_DSN)")
 	flags.StringVar(&f.prefix, "state-prefix", "", "start each key in Redis with this `TEXT` (default $SLUICE_STATE_PREFIX)")
-	flags.StringVar(&f.failMode, "state-fail-mode", "", "while Redis is away: `closed` refuses calls that have limits, open lets them pass (default closed)")
+	flags.StringVar(&f.failMode, "state-fail-mode", "", "the `MODE` while Redis is away: closed refuses calls that have limits, open lets them pass (default closed)")
 }
 
 func hasScheme(address string, schemes ...string) bool {

@@ -48,10 +48,10 @@ func statusHeading(r admin.Status) (text string) {
 		say("Counts are in %s.", r.CountersAt)
 	}
 	if len(r.Approvals) > 0 {
-		say("Waiting for approval: %s. Answer with `sluice approval watch`.", count(len(r.Approvals), "call"))
+		say("Waiting for approval: %s. Answer with `sluice approval watch`.", visible.Count(len(r.Approvals), "call"))
 	}
 	for _, server := range slices.Sorted(maps.Keys(r.Unaccepted)) {
-		say("New or changed: %s of %s. See `sluice server accept %[2]s`.", count(r.Unaccepted[server], "tool"), server)
+		say("New or changed: %s of %s. See `sluice server accept %[2]s`.", visible.Count(r.Unaccepted[server], "tool"), server)
 	}
 	for _, m := range r.Marks {
 		say("The grant %s has the %smark %s for %s more, from %s on %s. `sluice grant unmark %[1]s %[3]s` clears it.",

@@ -138,7 +138,7 @@ func TestWriteKeepsLinksAndTheMode(t *testing.T) {
 		data, errRead := os.ReadFile(kept)
 		after, err := os.Stat(kept)
 		check(t, errors.Join(errRead, err))
-		if string(data) != string(change.data) || after.Mode() != before.Mode() || !sameFile(kept, change.File.Path) {
+		if string(data) != string(change.data) || after.Mode() != before.Mode() || !SameFile(kept, change.File.Path) {
 			t.Errorf("behind a %s link, the file has mode %v and %s", name, after.Mode(), data)
 		}
 	}

@@ -34,7 +34,7 @@ type server struct {
 type setting struct{ name, value string }
 
 // Here reports whether the entry is for the current folder alone.
-func (e *Entry) Here() bool { return e.Project != "" && sameFile(e.Project, e.File.machine.Project) }
+func (e *Entry) Here() bool { return e.Project != "" && SameFile(e.Project, e.File.machine.Project) }
 
 // Remote reports whether the server is a URL.
 func (e *Entry) Remote() bool { return e.server.url != "" }

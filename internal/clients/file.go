@@ -41,7 +41,7 @@ func Find(m Machine) (files []*File) {
 			continue
 		}
 		// One file may have two names: by a link, or because the current folder is the home folder.
-		if !slices.ContainsFunc(files, func(seen *File) bool { return slices.Equal(seen.table, f.table) && sameFile(seen.Path, f.Path) }) {
+		if !slices.ContainsFunc(files, func(seen *File) bool { return slices.Equal(seen.table, f.table) && SameFile(seen.Path, f.Path) }) {
 			f.Err = f.read()
 			files = append(files, f)
 		}
@@ -62,7 +62,8 @@ func Protected(files []*File) (entries []*Entry) {
 	return entries
 }
 
-func sameFile(a, b string) bool {
+// SameFile reports whether two paths lead to one file, which exists.
+func SameFile(a, b string) bool {
 	first, errA := os.Stat(a)
 	second, errB := os.Stat(b)
 	return errA == nil && errB == nil && os.SameFile(first, second)
@@ -130,7 +131,7 @@ func markSwitchedOff(m Machine, files []*File) {
 		switch f.Client {
 		case claudeCode:
 			for _, local := range f.root.at("projects").members() {
-				if sameFile(local.key, m.Project) {
+				if SameFile(local.key, m.Project) {
 					claudeShared = append(claudeShared, local.at("disabledMcpjsonServers").strings()...)
 					claudeOwn = append(claudeOwn, local.at("disabledMcpServers").strings()...)
 				}

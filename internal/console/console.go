@@ -1,5 +1,5 @@
 // Package console is the web pages of serve. They are rendered here and work
-// without JavaScript, which only keeps them live. All that they do goes through admin.
+// without JavaScript, which only keeps them live. Every change goes through admin.
 package console
 
 import (

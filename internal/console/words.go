@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"html/template"
 	"maps"
+	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -22,21 +22,21 @@ import (
 
 // funcs join those of site: line, short and ticked.
 var funcs = template.FuncMap{
-	"at": at, "link": link, "sentence": sentence, "prose": visible.Prose, "comma": humanize.Comma, "count": count,
+	"at": at, "link": link, "sentence": sentence, "prose": visible.Prose, "comma": humanize.Comma,
 	"label": label, "tone": tone, "when": when, "ago": ago, "members": members, "excerpt": excerpt, "diff": diffLines,
-	"command": commandLine, "subject": subject, "isFile": admin.IsFile, "digest": digestOf,
-	"until": func(t time.Time) string { return gate.Roughly(max(time.Until(t), 0)) },
-	"keys":  func(m map[string]string) []string { return slices.Sorted(maps.Keys(m)) },
-	"list":  func(values ...string) []string { return values },
+	"subject": subject, "isFile": admin.IsFile, "digest": digestOf,
+	"command": func(words []string) string { return visible.Line(visible.Command(words)) },
+	"count":   func(n reflect.Value, noun string) string { return count(n.Int(), noun) },
+	"until":   func(t time.Time) string { return gate.Roughly(max(time.Until(t), 0)) },
+	"keys":    func(m map[string]string) []string { return slices.Sorted(maps.Keys(m)) },
+	"list":    func(values ...string) []string { return values },
 }
 
-// count takes an int or an int64.
-func count(n any, noun string) string {
-	number, _ := strconv.ParseInt(fmt.Sprint(n), 10, 64)
-	if number != 1 {
+func count[N int | int64](n N, noun string) string {
+	if n != 1 {
 		noun += "s"
 	}
-	return humanize.Comma(number) + " " + noun
+	return humanize.Comma(int64(n)) + " " + noun
 }
 
 // label words a verdict, a state or an outcome.
@@ -87,11 +87,7 @@ func members(object jsontext.Value) (all []member) {
 }
 
 func excerpt(value jsontext.Value) string {
-	text := fmt.Sprintf("%.140s", []byte(value))
-	if len(text) < len(value) {
-		text += "…"
-	}
-	return strings.TrimPrefix(visible.Line(text), "{}")
+	return strings.TrimPrefix(visible.Line(visible.Short(string(value), 140)), "{}")
 }
 
 func subject(c store.Call) string {
@@ -99,16 +95,6 @@ func subject(c store.Call) string {
 		return count(c.Count, "more call")
 	}
 	return cmp.Or(c.Tool, strings.TrimSpace(c.Method+" "+c.Name), "(no name)")
-}
-
-func commandLine(command []string) string {
-	words := slices.Clone(command)
-	for i, word := range words {
-		if word == "" || strings.ContainsAny(word, " \t\n\"'") {
-			words[i] = strconv.Quote(word)
-		}
-	}
-	return visible.Line(strings.Join(words, " "))
 }
 
 // A diffLine is a line of a unified diff.
@@ -122,30 +108,4 @@ func diffLines(unified string) (all []diffLine) {
 		all = append(all, diffLine{map[byte]string{'+': "added", '-': "removed", '@': "hunk"}[line[0]], visible.Prose(strings.TrimSuffix(line, "\n"))})
 	}
 	return all
-}
-
-// A part is one page of a long list.
-type part[T any] struct {
-	Items          []T
-	Total          int
-	Previous, Next string // numbers of pages
-}
-
-func partOf[T any](v *visit, all []T, size int) part[T] {
-	number, _ := strconv.Atoi(v.field("page"))
-	number = max(1, min(number, (len(all)+size-1)/size))
-	p := part[T]{Items: all[(number-1)*size : min(number*size, len(all))], Total: len(all)}
-	if number > 1 {
-		p.Previous = strconv.Itoa(number - 1)
-	}
-	if number*size < len(all) {
-		p.Next = strconv.Itoa(number + 1)
-	}
-	return p
-}
-
-// matching keeps the items whose name holds what the visitor searches for.
-func matching[T any](v *visit, all []T, name func(T) string) []T {
-	wanted := strings.ToLower(v.field("q"))
-	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return !strings.Contains(strings.ToLower(name(item)), wanted) })
 }

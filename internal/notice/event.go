@@ -81,10 +81,7 @@ func (e Event) slackText() string {
 	}
 	const shown = 1500
 	a := e.Data
-	arguments := visible.JSON(string(a.Arguments))
-	if runes := []rune(arguments); len(runes) > shown {
-		arguments = string(runes[:shown]) + "…"
-	}
+	arguments := visible.Short(visible.JSON(string(a.Arguments)), shown)
 	call := fmt.Sprintf("%s on %s, for %s\n%s\n%s", visible.Line(a.Tool), visible.Line(a.Server), visible.Line(a.Grant), visible.Line(a.Reason), arguments)
 	text := "A call waits for approval.\n```\n" + slackEscapes.Replace(strings.TrimSpace(call)) + "\n```\nTo see all of it and answer: `" + Command(a.ID) + "`"
 	if e.URL != "" {

@@ -15,14 +15,7 @@ type span struct {
 }
 
 // short fits a name into a heading or a cell.
-func short(text string) string {
-	const longest = 80
-	shown := []rune(visible.Line(text))
-	if len(shown) > longest {
-		return string(shown[:longest]) + "…"
-	}
-	return string(shown)
-}
+func short(text string) string { return visible.Short(visible.Line(text), 80) }
 
 // ticked cuts our own prose at its backquotes.
 func ticked(text string) (all []span) {

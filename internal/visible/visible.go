@@ -1,5 +1,5 @@
-// Package visible escapes the characters that a reader would not see, or that
-// a terminal would act on, so that what is read is what was sent.
+// Package visible makes text fit to show. It escapes the characters that a reader would
+// not see, or that a terminal would act on, so that what is read is what was sent.
 package visible
 
 import (

@@ -14,6 +14,7 @@ import (
 	"github.com/sluice/sluice/internal/scan"
 	"github.com/sluice/sluice/internal/secret"
 	"github.com/sluice/sluice/internal/store"
+	"github.com/sluice/sluice/internal/visible"
 	"github.com/sluice/sluice/internal/wire"
 )
 
@@ -171,7 +172,7 @@ func (l *Learner) Policy() (*Learned, error) {
 	d := &out.document
 	d.Version, d.Default, d.Tools = "1", "deny", map[string]learnBlock{}
 	d.heading = fmt.Sprintf("Learned from %s to %.100s, from %s to %s.",
-		learnCount(l.calls, "call"), l.servers[0], l.first.UTC().Format(time.RFC3339), l.last.UTC().Format(time.RFC3339))
+		visible.Count(l.calls, "call"), l.servers[0], l.first.UTC().Format(time.RFC3339), l.last.UTC().Format(time.RFC3339))
 	for _, name := range slices.Sorted(maps.Keys(l.tools)) {
 		key, _ := scan.Key(name)
 		b := l.tools[name].block(name)
@@ -196,15 +197,8 @@ func (l *Learner) Policy() (*Learned, error) {
 		{l.foreign, "only default: allow passes a request of unknown method"},
 	} {
 		if left.calls > 0 {
-			out.Warnings = append(out.Warnings, fmt.Sprintf("The policy would deny %s that ran: %s.", learnCount(left.calls, "call"), left.why))
+			out.Warnings = append(out.Warnings, fmt.Sprintf("The policy would deny %s that ran: %s.", visible.Count(left.calls, "call"), left.why))
 		}
 	}
 	return out, nil
-}
-
-func learnCount(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluice/sluice/internal/policy"
 	"github.com/sluice/sluice/internal/scan"
+	"github.com/sluice/sluice/internal/visible"
 )
 
 // learnNames is the evidence on resources, or on prompts.
@@ -33,12 +34,12 @@ func (n *learnNames) access(section string, decide func(*policy.Policy, string) 
 		return nil
 	}
 	all := func(why string) *learnAccess {
-		return &learnAccess{Default: "allow", evidence: fmt.Sprintf("All %s are allowed: in %s, %s.", section, learnCount(n.uses, "use"), why)}
+		return &learnAccess{Default: "allow", evidence: fmt.Sprintf("All %s are allowed: in %s, %s.", section, visible.Count(n.uses, "use"), why)}
 	}
 	if n.names.open {
 		return all(fmt.Sprintf("there were more than %d names", learnMaxNames))
 	}
-	a := &learnAccess{Default: "deny", evidence: learnCount(n.uses, "use") + "."}
+	a := &learnAccess{Default: "deny", evidence: visible.Count(n.uses, "use") + "."}
 	names := slices.Sorted(maps.Keys(n.names.seen))
 	for _, name := range names {
 		if !learnWritable(name) {

@@ -156,6 +156,6 @@ func (y *learnYAML) access(section string, a *learnAccess) {
 		y.line(1, "allow:")
 	}
 	for i, pattern := range a.Allow {
-		y.line(2, "- "+scan.Scalar(pattern)+" # "+learnCount(a.uses[i], "use"))
+		y.line(2, "- "+scan.Scalar(pattern)+" # "+visible.Count(a.uses[i], "use"))
 	}
 }

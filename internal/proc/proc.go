@@ -45,6 +45,9 @@ func Start(spec Spec) (*Child, error) {
 	if err != nil {
 		return nil, err
 	}
+	if info, err := os.Stat(spec.Dir); spec.Dir != "" && (err != nil || !info.IsDir()) {
+		return nil, fmt.Errorf("cannot start %q, because its working folder %s is missing or not a folder", spec.Args[0], spec.Dir)
+	}
 	var ours, theirs [3]*os.File
 	defer func() { closeAll(theirs) }()
 	for i := range ours {
@@ -64,7 +67,7 @@ func Start(spec Spec) (*Child, error) {
 	}
 	if c.family, err = startFamily(c.cmd); err != nil {
 		closeAll(ours)
-		return nil, startError(spec.Args[0], err)
+		return nil, startError(spec.Args[0], spec.Dir, err)
 	}
 	go c.supervise(ours[2])
 	return c, nil
@@ -103,15 +106,15 @@ func find(name string, env []string) (string, error) {
 	case filepath.Base(name) == name:
 		return "", fmt.Errorf("the command %q is not on the PATH (searched %q); give its full path, or set PATH where the server is configured", name, searched)
 	default:
-		return "", startError(name, errors.Unwrap(err))
+		return "", startError(name, "", errors.Unwrap(err))
 	}
 }
 
-func startError(name string, err error) error {
+func startError(name, dir string, err error) error {
 	if e, ok := errors.AsType[*fs.PathError](err); ok {
 		err = e.Err
 	}
-	dir, _ := os.Getwd() // only for the message
+	dir, _ = filepath.Abs(dir) // only for the message
 	return fmt.Errorf("cannot start %q from %s: %w; check the path, that the file is executable, and its interpreter", name, dir, err)
 }
 

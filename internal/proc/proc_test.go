@@ -89,4 +89,7 @@ func TestStartErrorsNameTheCause(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", command, err, want)
 		}
 	}
+	if _, err := Start(Spec{Args: []string{"/bin/sh"}, Dir: plain + "-not"}); err == nil || !strings.Contains(err.Error(), "folder "+plain+"-not") {
+		t.Errorf("a missing folder gives %v", err)
+	}
 }

@@ -48,6 +48,13 @@ type breakpoint struct {
 	binding session.Binding
 }
 
+// displaces reports whether an adapter would drop one of the two.
+func (b *breakpoint) displaces(other *breakpoint) bool {
+	ours, theirs := b.spot, other.spot
+	return b.group == other.group && b.group.command != onData && b.id != entryID && other.id != entryID && ours != theirs &&
+		ours.Line == theirs.Line && ours.Name == theirs.Name && ours.Instruction == theirs.Instruction
+}
+
 // phrase does what is the same for every adapter. fromHit is the format of a hit count.
 func phrase(b session.Breakpoint, fromHit string) (breakpoint, error) {
 	if b.Location != "" && b.Access == "" {
@@ -115,6 +122,10 @@ func (d *debugger) SetBreakpoint(ctx context.Context, wanted session.Breakpoint)
 	d.setting.Lock()
 	defer d.setting.Unlock()
 	d.mu.Lock()
+	if at := slices.IndexFunc(d.breakpoints, b.displaces); at >= 0 {
+		defer d.mu.Unlock()
+		return session.Binding{}, fmt.Errorf("breakpoint %d is already there, and %s keeps one to a place; remove it first", d.breakpoints[at].id, d.name)
+	}
 	d.breakpoints = append(d.breakpoints, &b)
 	d.mu.Unlock()
 

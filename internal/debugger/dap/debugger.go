@@ -107,18 +107,10 @@ func (d *debugger) run(spec proc.Spec) (*proc.Child, error) {
 	return child, err
 }
 
-// printer passes on the program's output.
-type printer struct{ events session.Events }
-
-func (p printer) Write(text []byte) (int, error) {
-	p.events.Output(string(text))
-	return len(text), nil
-}
-
 func (d *debugger) relay(output io.ReadCloser) {
 	d.output.Go(func() {
 		defer output.Close()
-		_, _ = io.Copy(printer{d.events}, output) // a terminal ends with an error
+		_, _ = io.Copy(session.Printer(d.events.Output), output) // a terminal ends with an error
 	})
 }
 

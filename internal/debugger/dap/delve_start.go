@@ -69,7 +69,7 @@ func hasSiblings(file string) bool {
 func (dlv *delve) startAdapter(ctx context.Context) (*conn, error) {
 	program := findDelve()
 	if program == "" {
-		return nil, missing(noDelve(delveNotFound))
+		return nil, noDelve(delveNotFound).Err()
 	}
 	address := filepath.Join(dlv.scratch, "dap")
 	listener, err := net.Listen("unix", address)
@@ -77,7 +77,7 @@ func (dlv *delve) startAdapter(ctx context.Context) (*conn, error) {
 		return nil, fmt.Errorf("cannot make a socket for Delve: %w; set TMPDIR to a short path", err)
 	}
 	defer listener.Close()
-	adapter, err := dlv.run(proc.Spec{Args: []string{program, "dap", "--client-addr", "unix:" + address}, Stderr: printer{dlv.events}})
+	adapter, err := dlv.run(proc.Spec{Args: []string{program, "dap", "--client-addr", "unix:" + address}, Stderr: session.Printer(dlv.events.Output)})
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +95,7 @@ func (dlv *delve) startAdapter(ctx context.Context) (*conn, error) {
 	}()
 	socket, err := listener.Accept()
 	if err != nil {
-		return nil, missing(noDelve(program + " did not start, or is too old: " + adapter.StderrTail()))
+		return nil, noDelve(program + " did not start, or is too old: " + adapter.StderrTail()).Err()
 	}
 	return newConn(socket, socket), nil
 }

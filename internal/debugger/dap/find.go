@@ -9,8 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/sluice/sluice/internal/debugger/session"
 )
 
 // firstProgram returns the first of the commands, or paths, that can be run.
@@ -31,10 +29,6 @@ func outputOf(ctx context.Context, program string, args ...string) (string, erro
 	cmd.Dir, cmd.WaitDelay = string(os.PathSeparator), time.Second
 	text, err := cmd.Output()
 	return strings.TrimSpace(string(text)), err
-}
-
-func missing(a session.Availability) error {
-	return fmt.Errorf("%s; install it with: %s", a.Note, a.Install)
 }
 
 func checkProgram(path string) error {

@@ -151,7 +151,7 @@ func (f frame) variables(ctx context.Context, arguments dap.VariablesArguments) 
 	return listed.Variables, err
 }
 
-// scope returns the variables of the scope whose name starts so, and its reference. The caller holds scopeUse.
+// scope returns the variables of the scope whose name starts so, and its reference. To use that, the caller holds scopeUse.
 func (f frame) scope(ctx context.Context, name string) ([]dap.Variable, int, error) {
 	listed, err := ask[dap.ScopesResponseBody](ctx, f.process.conn, "scopes", dap.ScopesArguments{FrameId: f.Id})
 	for _, scope := range listed.Scopes {
@@ -189,11 +189,16 @@ func (d *debugger) Children(ctx context.Context, id, start, count int) ([]sessio
 	parent := references[id-1]
 	arguments := dap.VariablesArguments{VariablesReference: parent.theirs}
 	if parent.indexed > 0 {
-		if start >= parent.indexed {
+		arguments.Filter, arguments.Count = "indexed", 1
+		each := 1 // Delve gives two for an entry of a map whose keys and values both have parts
+		if first, _ := parent.in.variables(ctx, arguments); len(first) == 2 && strings.HasPrefix(first[0].Name, "[key ") {
+			each = 2
+		}
+		if start/each >= parent.indexed {
 			return nil, nil
 		}
-		arguments.Filter, arguments.Start, arguments.Count = "indexed", start, min(count, parent.indexed-start)
-		start = 0
+		arguments.Start, arguments.Count = start/each, min(count/each+each-1, parent.indexed-start/each)
+		start %= each
 	}
 	found, err := parent.in.variables(ctx, arguments)
 	return d.adopt(parent.in, page(d.dialect.present(ctx, parent.in, "", found), start, count)...), err

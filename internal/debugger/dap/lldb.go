@@ -101,7 +101,7 @@ func (lldbBackend) Open(ctx context.Context, target session.Target, events sessi
 func (l *lldb) open(ctx context.Context) (err error) {
 	target, path := l.target, findLLDB(ctx)
 	if path == "" {
-		return missing(noLLDB())
+		return noLLDB().Err()
 	}
 	if target.Program != "" || target.Mode != session.Attach {
 		if err := checkProgram(target.Program); err != nil {

@@ -118,7 +118,11 @@ func (l *lldb) Command(ctx context.Context, at session.Place, expression string)
 	if err != nil {
 		return "", err
 	}
-	return l.command(ctx, in, expression)
+	printed, err := l.command(ctx, in, expression)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	clear(in.process.stacks) // it may have popped a frame
+	return printed, err
 }
 
 // Memory implements [session.Machine]. lldb-dap 19 has no readMemory, so this reads a dump.

@@ -99,7 +99,7 @@ func (py *python) open(ctx context.Context) error {
 	}
 	var found bool
 	if py.debugpy, found = findDebugpy(ctx, interpreter); !found {
-		return missing(noDebugpy())
+		return noDebugpy().Err()
 	}
 	interpreter = cmp.Or(interpreter, py.debugpy.python)
 	if err := checkPythonTarget(ctx, target, interpreter); err != nil {

@@ -59,7 +59,7 @@ func (py *python) runLauncher(p *process, request dap.RunInTerminalRequestArgume
 	}
 	launcher, err := py.run(proc.Spec{
 		Args: append([]string{py.debugpy.python, "-I", "-c", withoutTerminal}, request.Args[1:]...),
-		Dir:  py.target.Dir, Stderr: printer{py.events},
+		Dir:  py.target.Dir, Stderr: session.Printer(py.events.Output),
 	})
 	if err != nil {
 		return err

@@ -206,6 +206,19 @@ func (d *debugger) rebind(changed value) {
 	d.mu.Unlock()
 }
 
+// unbind notes that gdb has dropped a breakpoint unasked.
+func (d *debugger) unbind(number string) {
+	events := d.listener()
+	d.mu.Lock()
+	for id, b := range d.breakpoints {
+		if b.number == number {
+			b.binding = session.Binding{Message: "it has gone out of scope, or a command has deleted it"}
+			defer events.Bound(id, b.binding)
+		}
+	}
+	d.mu.Unlock()
+}
+
 // setInternalBreakpoints serves StopOnEntry and StopOnException. An exception
 // of C++ that nothing catches needs none: it ends in a signal.
 func (d *debugger) setInternalBreakpoints(ctx context.Context) error {

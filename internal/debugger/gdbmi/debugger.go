@@ -54,7 +54,7 @@ var startup = []string{
 // start runs gdb, under the command in spec.Args if there is one.
 func start(ctx context.Context, target session.Target, events session.Events, spec proc.Spec) (*debugger, error) {
 	if found := probeGDB(); !found.Works {
-		return nil, unavailable(found)
+		return nil, found.Err()
 	}
 	spec.Args = slices.Concat(spec.Args, []string{"gdb", "-nx", "-q", "--interpreter=mi3"})
 	for _, setting := range startup {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/sluice/sluice/internal/debugger/session"
 )
@@ -99,11 +100,14 @@ func (d *debugger) Assign(ctx context.Context, at session.Place, nameExpression,
 
 // readsLines says whether a command would take the lines that follow it, which are other requests, as its body.
 func readsLines(command string) bool {
-	words := strings.Fields(command)
-	abbreviates := func(name string, least int) bool { return len(words[0]) >= least && strings.HasPrefix(name, words[0]) }
-	return abbreviates("define", 3) || abbreviates("document", 3) || abbreviates("commands", 4) || abbreviates("while", 3) ||
+	rest := strings.TrimLeftFunc(command, func(r rune) bool { return r == '-' || r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) })
+	word, words := command[:len(command)-len(rest)], strings.Fields(rest)
+	abbreviates := func(name string, least int) bool { return len(word) >= least && strings.HasPrefix(name, word) }
+	compiles := abbreviates("compile", 5) || abbreviates("expression", 4)
+	return abbreviates("define", 3) || abbreviates("document", 3) || abbreviates("commands", 4) || abbreviates("while-stepping", 3) ||
+		abbreviates("ws", 2) || abbreviates("stepping", 5) ||
 		abbreviates("if", 2) || abbreviates("actions", 2) || abbreviates("explore", 4) ||
-		len(words) == 1 && (abbreviates("python-interactive", 2) || abbreviates("pi", 2) || abbreviates("guile", 2) || abbreviates("compile", 5))
+		compiles && len(words) < 2 || len(words) == 0 && (abbreviates("python-interactive", 2) || abbreviates("pi", 2) || abbreviates("guile", 2))
 }
 
 func (d *debugger) Command(ctx context.Context, at session.Place, expression string) (string, error) {
@@ -114,7 +118,15 @@ func (d *debugger) Command(ctx context.Context, at session.Place, expression str
 	if err := d.checkCalls(command); err != nil {
 		return "", err
 	}
+	d.mu.Lock()
+	lived, stops := d.pid != 0, d.run.stops
+	d.mu.Unlock()
 	r, err := d.evaluating(ctx, in(at, cli(command)), [2]string{callsOn, callsOff})
 	d.flush()
+	d.mu.Lock()
+	ended := lived && d.pid == 0 && d.run.stops == stops && !d.run.running // as by kill, for which gdb reports no stop
+	if d.mu.Unlock(); ended {
+		d.listener().Exited(nil)
+	}
 	return r.printed + r.logged, err
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"debug/elf"
-	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -51,13 +50,6 @@ func lookFor(name string) session.Availability {
 		}
 	}
 	return session.Availability{Note: name + " is not on the PATH", Install: install + name}
-}
-
-func unavailable(found session.Availability) error {
-	if found.Install == "" {
-		return errors.New(found.Note)
-	}
-	return fmt.Errorf("%s; install it with: %s", found.Note, found.Install)
 }
 
 // firstLine is empty if the command fails.

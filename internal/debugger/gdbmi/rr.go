@@ -47,14 +47,6 @@ func traceFolder() string {
 	return cmp.Or(os.Getenv("_RR_TRACE_DIR"), filepath.Join(data, "rr"))
 }
 
-// A textWriter passes on what is written to it.
-type textWriter func(string)
-
-func (w textWriter) Write(p []byte) (int, error) {
-	w(string(p))
-	return len(p), nil
-}
-
 func recordWithRR(ctx context.Context, options []string, target session.Target, output func(string)) (session.Recording, error) {
 	if err := os.MkdirAll(traceFolder(), 0o700); err != nil {
 		return session.Recording{}, fmt.Errorf("cannot keep the trace: %w; set _RR_TRACE_DIR to a folder for it", err)
@@ -64,7 +56,7 @@ func recordWithRR(ctx context.Context, options []string, target session.Target, 
 	for _, setting := range target.Env {
 		args = append(args, "--env="+setting)
 	}
-	child, err := proc.Start(proc.Spec{Args: slices.Concat(args, []string{target.Program}, target.Args), Dir: target.Dir, Stderr: textWriter(output)})
+	child, err := proc.Start(proc.Spec{Args: slices.Concat(args, []string{target.Program}, target.Args), Dir: target.Dir, Stderr: session.Printer(output)})
 	if err != nil {
 		return session.Recording{}, err
 	}

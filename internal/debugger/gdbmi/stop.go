@@ -43,6 +43,8 @@ func (d *debugger) hear(r record) (used bool) {
 		d.mu.Unlock()
 	case "=breakpoint-modified":
 		d.rebind(r.get("bkpt"))
+	case "=breakpoint-deleted":
+		d.unbind(r.str("id"))
 	case "^running":
 		d.mu.Lock()
 		unasked := !d.run.running && d.run.caught == nil
@@ -125,7 +127,7 @@ func (d *debugger) explain(r record) session.Stop {
 	case aborted:
 		stop.Reason, stop.Detail = session.CannotRun, strings.Join(strings.Fields(r.str("msg")), " ")+" Remove a breakpoint or a watch, and try again."
 	case "breakpoint-hit":
-		stop.Reason = cmp.Or(internal, session.AtBreakpoint)
+		stop.Reason, stop.Detail = cmp.Or(internal, session.AtBreakpoint), strings.Join(strings.Fields(r.str("msg")), " ")
 	case "watchpoint-trigger", "read-watchpoint-trigger", "access-watchpoint-trigger":
 		stop.Reason, stop.Detail = session.AtWatchpoint, watched(r, reverse)
 	case "watchpoint-scope":

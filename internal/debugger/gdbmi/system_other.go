@@ -13,5 +13,5 @@ import (
 func freeze(int) error                    { return session.ErrUnsupported }
 func thaw(int)                            {}
 func signalName(int) string               { return "" }
-func namedPipe(string) (*os.File, error)  { return nil, unavailable(probeGDB()) }
+func namedPipe(string) (*os.File, error)  { return nil, probeGDB().Err() }
 func relay(*os.File, func(string)) func() { return func() {} }

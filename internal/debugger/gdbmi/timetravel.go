@@ -54,7 +54,7 @@ func (t *timeTravel) Probe(ctx context.Context) session.Availability {
 
 func (t *timeTravel) Record(ctx context.Context, target session.Target, output func(string)) (session.Recording, error) {
 	if found := probeGDB(); !found.Works {
-		return session.Recording{}, unavailable(found)
+		return session.Recording{}, found.Err()
 	}
 	if err := checkProgram(target.Program); err != nil {
 		return session.Recording{}, err

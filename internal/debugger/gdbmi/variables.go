@@ -128,6 +128,8 @@ func (d *debugger) Children(ctx context.Context, reference, start, count int) ([
 			return nil, err
 		}
 		n.object = object.str("name")
+	} else if _, err := d.do(ctx, "-var-update *"); err != nil { // an object keeps its value through an assignment
+		return nil, err
 	}
 	children, err := d.listChildren(ctx, n.object, start, count)
 	var variables []session.Variable
@@ -146,8 +148,9 @@ func (d *debugger) Children(ctx context.Context, reference, start, count int) ([
 // listChildren sees through the groups public, protected and private, into which gdb sorts a class's members.
 func (d *debugger) listChildren(ctx context.Context, object string, start, count int) ([]value, error) {
 	list := func(object string, from, to int) ([]value, error) {
-		r, err := d.do(ctx, fmt.Sprintf("-var-list-children --all-values %s %d %d", quote(object), from, to))
-		return r.get("children").parts, err
+		// Without a range, an update would fetch all of a container.
+		r, err := d.all(ctx, fmt.Sprintf("-var-set-update-range %s 0 %d", quote(object), to), fmt.Sprintf("-var-list-children --all-values %s %d %d", quote(object), from, to))
+		return r[1].get("children").parts, err
 	}
 	isGroup := func(child value) bool { return child.str("type") == "" && child.str("dynamic") == "" }
 	const mostGroups = 32 // with the base classes, which come first

@@ -61,7 +61,7 @@ func openPortError(cause error) error {
 
 func (w *wine) Open(ctx context.Context, target session.Target, events session.Events) (session.Debugger, error) {
 	if found := probeWine(); !found.Works {
-		return nil, unavailable(found)
+		return nil, found.Err()
 	}
 	subject, err := wineSubject(target)
 	if err != nil {

@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"errors"
+	"fmt"
 )
 
 // A Backend is one kind of debugger.
@@ -39,6 +40,14 @@ type Availability struct {
 	Version string `json:"version,omitzero"`
 	Note    string `json:"note,omitzero"`    // why it does not work, or a limit of it
 	Install string `json:"install,omitzero"` // the command that gets it on this system
+}
+
+// Err says why the back end does not work, and how to get it.
+func (a Availability) Err() error {
+	if a.Install == "" {
+		return errors.New(a.Note)
+	}
+	return fmt.Errorf("%s; install it with: %s", a.Note, a.Install)
 }
 
 // A Mode is how a session begins.

@@ -93,3 +93,11 @@ func clip(text string, most int) string {
 	}
 	return fmt.Sprintf("%s…[cut; %d bytes in all]", page.Text, page.Total)
 }
+
+// A Printer passes on what is written to it, as a program's output.
+type Printer func(string)
+
+func (p Printer) Write(text []byte) (int, error) {
+	p(string(text))
+	return len(text), nil
+}

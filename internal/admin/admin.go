@@ -1,7 +1,8 @@
 // Package admin is what operators do: register servers, store policies,
 // issue grants, answer approvals and read the log. The commands, the API and the console all call it.
 //
-// Every change is one transaction with its record in the log.
+// Every change is one transaction with its record in the log. A sign-in is logged
+// when it happens; the link that serve prints, and a sign-out, have no record.
 package admin
 
 import (

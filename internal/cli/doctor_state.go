@@ -58,7 +58,7 @@ func examineRedis(s *store.Store) finding {
 	if _, err := s.CheckCounters(); err != nil {
 		return finding{healthProblem, "counts", err.Error(), ""}
 	} else if weakness := s.CountersWeakness(); weakness != "" {
-		return finding{healthNote, "counts", s.CountersPlace() + " " + weakness, "Give it `appendonly yes` and `maxmemory-policy noeviction`."}
+		return finding{healthNote, "counts", s.CountersPlace() + " " + weakness, "Give it `appendonly yes`, `appendfsync always` and `maxmemory-policy noeviction`."}
 	}
 	return finding{healthOK, "counts", s.CountersPlace() + " answers", ""}
 }

@@ -6,7 +6,8 @@ import (
 	"strings"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
+
+	"github.com/sluice/sluice/internal/policy"
 )
 
 const byteOrderMark = "\ufeff"
@@ -36,16 +37,9 @@ func Encode(text string, like []byte) []byte {
 
 func plain(text string) string { return toNewlines.Replace(strings.TrimLeft(text, byteOrderMark)) }
 
-// decode recognises UTF-16, marked or not, as the loader does. It keeps byte order marks.
+// decode keeps byte order marks.
 func decode(saved []byte) (string, encoding.Encoding) {
-	charset := encoding.Nop
-	switch {
-	case len(saved) < 2:
-	case saved[0] == 0xFF && saved[1] == 0xFE, saved[0] != 0 && saved[1] == 0:
-		charset = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case saved[0] == 0xFE && saved[1] == 0xFF, saved[0] == 0 && saved[1] != 0:
-		charset = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	}
+	charset := policy.Charset(saved)
 	text, _ := charset.NewDecoder().Bytes(saved) // it replaces what it cannot read
 	return string(text), charset
 }

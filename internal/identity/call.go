@@ -39,7 +39,7 @@ func (k *Key) SealCall(caller store.Caller, call WholeCall) (binding store.Hash,
 	mac.Write([]byte(call.NotBy))
 	call.Target = t.Masked()
 	text, err := json.Marshal(call, jsontext.AllowInvalidUTF8(true))
-	return store.Hash(mac.Sum(nil)), k.aead.Seal(nil, nil, text, []byte(callOwner)), err
+	return store.Hash(mac.Sum(nil)), k.Reseal(callOwner, text), err
 }
 
 // OpenCall returns what SealCall sealed.

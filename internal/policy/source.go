@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 )
 
@@ -83,18 +84,26 @@ func parseSource(file string, data []byte, maxBytes int) (*node, *LoadError) {
 
 // toUTF8 decodes UTF-16, marked or not, and drops byte order marks.
 func toUTF8(data []byte) (text []byte, ok bool) {
-	if len(data) >= 2 {
-		little := data[0] == 0xFF && data[1] == 0xFE || data[0] != 0 && data[1] == 0
-		big := data[0] == 0xFE && data[1] == 0xFF || data[0] == 0 && data[1] != 0
-		if little || big {
-			decoded, err := unicode.UTF16(unicode.Endianness(little), unicode.IgnoreBOM).NewDecoder().Bytes(data)
-			if err != nil || bytes.ContainsRune(decoded, utf8.RuneError) {
-				return nil, false
-			}
-			data = decoded
+	if charset := Charset(data); charset != encoding.Nop {
+		decoded, err := charset.NewDecoder().Bytes(data)
+		if err != nil || bytes.ContainsRune(decoded, utf8.RuneError) {
+			return nil, false
 		}
+		data = decoded
 	}
 	return bytes.TrimLeft(data, "\ufeff"), true
+}
+
+// Charset recognises UTF-16, marked or not. Decoding keeps byte order marks.
+func Charset(saved []byte) encoding.Encoding {
+	switch {
+	case len(saved) < 2:
+	case saved[0] == 0xFF && saved[1] == 0xFE, saved[0] != 0 && saved[1] == 0:
+		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+	case saved[0] == 0xFE && saved[1] == 0xFF, saved[0] == 0 && saved[1] != 0:
+		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+	}
+	return encoding.Nop
 }
 
 // A locator turns offsets, asked in rising order, into positions.

@@ -186,3 +186,6 @@ func chargesOf(tickets []*Ticket, refunds []refund) []*Charge {
 	}
 	return charges
 }
+
+// RuleStore is the rule that stops a call which cannot be counted or recorded.
+const RuleStore = "/gate/store"

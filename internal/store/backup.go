@@ -141,7 +141,7 @@ func (s *Store) copyFrom(ctx context.Context, source *Store, tables []table, fin
 	var counts []storedCount
 	err := s.write(func(t *tx) (err error) {
 		var used int64
-		if err := t.row("SELECT count(*) FROM (SELECT 1 FROM log LIMIT 1) AS one").Scan(&used); err != nil {
+		if err := cmp.Or(t.linger(), t.row("SELECT count(*) FROM (SELECT 1 FROM log LIMIT 1) AS one").Scan(&used)); err != nil {
 			return err
 		} else if used > 0 {
 			return &Error{Place: s.place, Cause: "the store is in use, and a restore would replace its log", WayOut: "restore into a new folder or database"}
@@ -158,7 +158,7 @@ func (s *Store) copyFrom(ctx context.Context, source *Store, tables []table, fin
 			counts, _, err = source.liveCounts(ctx)
 		}
 		if err == nil && s.redis != nil {
-			err, counts = s.redis.seed(counts), nil
+			err, counts = s.redis.seed(ctx, counts), nil
 		}
 		for i := 0; i < len(counts) && err == nil; i++ {
 			err = t.putCount(counts[i])

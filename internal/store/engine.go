@@ -38,6 +38,10 @@ type connection interface {
 	// commit's error is an [unsureError] if the transaction may have been written.
 	commit() error
 	rollback()
+	// linger lets this transaction wait for other things as long as it must.
+	linger() error
+	// wipe takes what has been deleted out of the files, as far as it can at once. No transaction is open.
+	wipe()
 	// renumber has new rows of a table follow those that were inserted with their ids.
 	renumber(table string) error
 }

@@ -2,9 +2,14 @@ package store
 
 import (
 	"errors"
+	"net/url"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/gomodule/redigo/redis"
 
 	"github.com/sluice/sluice/internal/policy"
 	"github.com/sluice/sluice/internal/testdb"
@@ -125,7 +130,7 @@ func TestAFullRedisIsNotReadyAndARestoreKeepsTheHigherCount(t *testing.T) {
 	admit(t, plain, p, local, "step", 7)
 	admit(t, s, p, local, "step", 2)
 	counts, _, err := plain.liveCounts(t.Context())
-	must(0, errors.Join(err, s.redis.seed(counts)))(t)
+	must(0, errors.Join(err, s.redis.seed(t.Context(), counts)))(t)
 	if got := admit(t, s, p, local, "step", 9); got != 3 {
 		t.Errorf("%d more calls fit, want 3", got)
 	}
@@ -133,4 +138,51 @@ func TestAFullRedisIsNotReadyAndARestoreKeepsTheHigherCount(t *testing.T) {
 	_, err = s.CheckCounters()
 	must(s.redis.looking.conn.Do("CONFIG", "SET", "maxmemory", 0))(t)
 	requireCause(t, err, "Redis cannot be used")
+}
+
+func TestPostgreSQLWithOtherDefaults(t *testing.T) {
+	dir := t.TempDir()
+	options := placed(t, dir, Options{})
+	options.Postgres += "&options=" + url.QueryEscape("-cdatestyle=SQL,DMY\t-cbytea_output=escape\t-cclient_encoding=LATIN1")
+	admit(t, open(t, dir, options), load(t, tenAMinute), local, "stép", 2)
+	for _, s := range []*Store{open(t, dir, options), open(t, dir, Options{})} {
+		if v := must(s.Verify(t.Context(), nil))(t); len(v.Problems) > 0 {
+			t.Error(v.Problems)
+		}
+	}
+}
+
+func TestWhatRedisCannotDoIsSaidAtOnce(t *testing.T) {
+	s := open(t, t.TempDir(), Options{})
+	must(s.CheckCounters())(t)
+	_, err := Open(t.TempDir(), Options{Redis: RedisOptions{URL: s.redis.URL + "?ssl=true"}})
+	requireCause(t, err, "has parameters")
+
+	const documented = "~sluice:* +ping +select +eval +evalsha +time +hget +hmget +hset +pexpire +zadd +zrange +zremrangebyscore"
+	for user, rights := range map[string]string{"able": documented, "unable": documented + " -zadd"} {
+		must(s.redis.looking.conn.Do("ACL", redis.Args{"SETUSER", user, "on", ">pw"}.AddFlat(strings.Fields(rights))...))(t)
+		restricted := must(Open(t.TempDir(), Options{Redis: RedisOptions{URL: "redis://" + user + ":pw@" + counters(t).Address + "/1"}}))(t)
+		if _, err := restricted.CheckCounters(); (err == nil) != (user == "able") {
+			t.Errorf("%s: %v", user, err)
+		} else if err == nil && (admit(t, restricted, load(t, tenAMinute), local, "step", 11) != 10 || len(must(restricted.Counters(t.Context()))(t)) != 1) {
+			t.Error("the manual's rights are not enough")
+		}
+		must(0, restricted.Close())(t)
+	}
+	if !redisSays(redis.Error("ERR Error running script (call to f_1): @user_script:5: @user_script: 5: -READONLY You can't write"), "READONLY") {
+		t.Error("a replica of version 6 is not known for one")
+	}
+}
+
+func TestPrunedArgumentsLeaveTheFiles(t *testing.T) {
+	dir, c := t.TempDir(), newClock()
+	s := open(t, dir, Options{Now: c.Now})
+	admit(t, s, load(t, "{default: allow}"), local, "forgettable", 1)
+	c.nanos.Add(int64(2 * DefaultRetention))
+	must(s.Prune(t.Context()))(t)
+	for _, file := range must(filepath.Glob(filepath.Join(dir, "*")))(t) {
+		if out, err := exec.Command("grep", "-c", "forgettable", file).Output(); string(out) != "0\n" { // closing the file here would drop SQLite's locks
+			t.Errorf("%s: %s %v", file, out, err)
+		}
+	}
 }

@@ -15,8 +15,8 @@ import (
 // MaxPins is the most tools of one server that are pinned. Others have no definition.
 const MaxPins = 50_000
 
-// MaxPinnedName is the most bytes of a pinned tool's name: PostgreSQL bounds a key.
-const MaxPinnedName = 2000
+// MaxPinnedName is the most bytes of a pinned tool's name: PostgreSQL bounds a key, and escaping may add a third.
+const MaxPinnedName = 1800
 
 // A Sighting is a tool's definition, in canonical JSON, and its category.
 type Sighting struct {

@@ -43,6 +43,7 @@ func openPostgres(address string, wait time.Duration) (_ engine, place string, e
 	if writing.RuntimeParams["application_name"] == "" {
 		writing.RuntimeParams["application_name"] = "sluice"
 	}
+	writing.RuntimeParams["DateStyle"], writing.RuntimeParams["client_encoding"] = "ISO", "UTF8" // whatever the database's defaults
 	writing.ConnectTimeout = connectTimeout
 	e := &postgresEngine{place: "PostgreSQL at " + net.JoinHostPort(writing.Host, strconv.Itoa(int(writing.Port))) + "/" + writing.Database}
 	e.wait, e.redial.discard, e.redial.dial = wait, hangUp, func(ctx context.Context) (*pgx.Conn, error) {
@@ -61,6 +62,9 @@ func openPostgres(address string, wait time.Duration) (_ engine, place string, e
 	// Most readings have ids in their text, or a best plan that rests on their values, so none is prepared.
 	config.ConnConfig, config.MaxConns = writing.Copy(), maxReaders
 	config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeExec
+	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error { // a pooler would refuse it as a parameter
+		return conn.PgConn().Exec(ctx, "SET bytea_output = hex").Close()
+	}
 	config.ShouldPing = func(context.Context, pgxpool.ShouldPingParams) bool { return false }
 	if err = e.migrate(); err == nil {
 		e.quick, err = pgxpool.NewWithConfig(context.Background(), config)

@@ -1,39 +1,15 @@
 package store
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"net"
-	"net/url"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/sluice/sluice/internal/quota"
 )
-
-// checkURL refuses one whose password may have spilled into a part that messages show.
-func checkURL(address string) error {
-	_, rest, _ := strings.Cut(address, "://")
-	if end := strings.IndexAny(rest, "/?#"); end >= 0 && strings.Contains(rest[end:], "@") {
-		return errors.ErrUnsupported
-	}
-	_, err := url.Parse(address)
-	return err
-}
-
-// badURL quotes nothing of a parser's error, which may quote the password.
-func badURL(server, form string, err error) *Error {
-	e := &Error{Place: server, Cause: "its URL is malformed, or has a parameter with a wrong value"}
-	if missing, ok := errors.AsType[*fs.PathError](err); ok {
-		e.Cause = "a file that its URL names cannot be read (" + missing.Error() + ")"
-	}
-	e.WayOut = "write it as " + form + ", with any of @ / ? # % in the password or a parameter escaped, such as %40 for @"
-	return e
-}
 
 func sqlState(err error) string {
 	if e, ok := errors.AsType[*pgconn.PgError](err); ok {
@@ -43,12 +19,6 @@ func sqlState(err error) string {
 }
 
 func isReadOnly(err error) bool { return sqlState(err) == "25006" }
-
-// isAway reports whether a failure is the network's.
-func isAway(err error) bool {
-	_, network := errors.AsType[net.Error](err)
-	return network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.DeadlineExceeded)
-}
 
 func (e *postgresEngine) explain(err error) *Error {
 	const recovers = "; calls work again once it is back"

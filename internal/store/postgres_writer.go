@@ -107,3 +107,9 @@ func (w *postgresWriter) rollback() {
 func (w *postgresWriter) renumber(table string) error {
 	return w.ask(nil, "SELECT setval(pg_get_serial_sequence('"+table+"', 'id'), max(id)) FROM "+table+" HAVING max(id) > 0")
 }
+
+func (w *postgresWriter) linger() error {
+	return w.ask(nil, "SET LOCAL idle_in_transaction_session_timeout = 0")
+}
+
+func (w *postgresWriter) wipe() {} // that is for its vacuum

@@ -48,8 +48,10 @@ const redisTimeout = 2 * time.Second
 
 func openRedis(options Options) (*redisCounters, error) {
 	u, err := url.Parse(options.Redis.URL)
-	if err != nil || checkURL(options.Redis.URL) != nil || !regexp.MustCompile(`^(/\d{0,4})?$`).MatchString(u.Path) || u.Query().Has("db") {
+	if err != nil || checkURL(options.Redis.URL) != nil || !regexp.MustCompile(`^(/\d{0,4})?$`).MatchString(u.Path) {
 		return nil, badURL("Redis", "redis://:PASSWORD@HOST:6379/0", nil)
+	} else if u.RawQuery != "" {
+		return nil, &Error{Place: "Redis", Cause: "its URL has parameters, and none is known", WayOut: "write it as redis://:PASSWORD@HOST:6379/0, or with rediss:// for TLS"}
 	}
 	r := &redisCounters{RedisOptions: options.Redis, clock: options.Now, logger: options.Logger}
 	r.place = "Redis at " + u.Host + "/" + cmp.Or(strings.TrimPrefix(u.Path, "/"), "0")
@@ -111,11 +113,12 @@ func (l *redisLine) use(work func(*redisLine) error) (err error) {
 	}
 }
 
-// redisSays reports whether err is a reply that starts with one of the words.
+// redisSays reports whether err is a reply whose code is one of the words.
 func redisSays(err error, words ...string) bool {
 	reply, _ := errors.AsType[redis.Error](err)
-	first, _, _ := strings.Cut(string(reply), " ")
-	return slices.Contains(words, first)
+	return slices.ContainsFunc(words, func(word string) bool { // before version 7, a script's error is inside another
+		return strings.HasPrefix(string(reply), word+" ") || strings.Contains(string(reply), " -"+word+" ")
+	})
 }
 
 func redisIsAway(err error) bool { return isAway(err) || redisSays(err, "LOADING") }
@@ -132,6 +135,8 @@ func (r *redisCounters) use(line *redisLine, work func(*redisLine) error) error 
 		e.Cause, e.WayOut = "Redis cannot be reached", fmt.Sprintf("check the server and the URL (%v); calls are counted again once it is back", err)
 	case redisSays(err, "WRONGPASS", "NOAUTH"):
 		e.Cause, e.WayOut = "Redis refuses the gateway's user or password", "check the URL"
+	case redisSays(err, "CROSSSLOT", "MOVED", "CLUSTERDOWN"):
+		e.Cause, e.WayOut = "it is a Redis Cluster", "use one primary"
 	case errors.Is(err, errCrowded):
 		e.Cause, e.WayOut = "too many processes change the same counts in Redis at once", "have fewer share them, behind `sluice serve`"
 	}
@@ -147,9 +152,9 @@ func (s *Store) CheckCounters() (waived bool, err error) {
 		return false, nil
 	}
 	err = s.redis.use(&s.redis.looking, func(l *redisLine) error {
-		_, _, err := s.redis.read(l, nil)
-		if err == nil { // one that is full, or a replica, only reads
-			_, err = l.conn.Do("SET", s.redis.Prefix+"sluice:probe", 1, "PX", 1000)
+		_, now, err := s.redis.read(l, nil)
+		if err == nil { // as a charge would, with a count that is empty and so is never listed
+			_, err = s.redis.swap(l, now, []string{""}, []storedCount{{expires: now.UnixNano()}})
 		}
 		return err
 	})
@@ -159,8 +164,11 @@ func (s *Store) CheckCounters() (waived bool, err error) {
 // CountersWeakness says how Redis may lose counts, as far as it tells.
 func (s *Store) CountersWeakness() string {
 	var info string
+	var settings map[string]string
 	_ = s.redis.use(&s.redis.looking, func(l *redisLine) (err error) { // a hosted one may not tell
-		info, err = redis.String(l.conn.Do("INFO"))
+		if info, err = redis.String(l.conn.Do("INFO")); err == nil {
+			settings, err = redis.StringMap(l.conn.Do("CONFIG", "GET", "appendfsync"))
+		}
 		return err
 	})
 	switch {
@@ -168,6 +176,8 @@ func (s *Store) CountersWeakness() string {
 		return "keeps no append-only file, so a restart loses counts"
 	case strings.Contains(info, "maxmemory_policy:") && !strings.Contains(info, "maxmemory_policy:noeviction") && !strings.Contains(info, "maxmemory:0\r"):
 		return "evicts keys when it is full, and counts with them"
+	case cmp.Or(settings["appendfsync"], "always") != "always":
+		return "does not write each change to disk at once, so a crash loses the last counts"
 	}
 	return ""
 }

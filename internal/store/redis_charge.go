@@ -1,6 +1,8 @@
 package store
 
 import (
+	"cmp"
+	"context"
 	"encoding/hex"
 	"errors"
 	"math/rand/v2"
@@ -14,9 +16,6 @@ import (
 	"github.com/sluice/sluice/internal/policy"
 	"github.com/sluice/sluice/internal/quota"
 )
-
-// RuleStore is the rule that stops a call which cannot be counted or recorded.
-const RuleStore = "/gate/store"
 
 // Redis does no arithmetic: package quota does, and a script stores its results if no count has
 // changed meanwhile. Each count is a hash of its state and its description. A sorted set lists them by expiry.
@@ -187,25 +186,40 @@ func (r *redisCounters) live() (live []storedCount, now time.Time, err error) {
 }
 
 // seed stores each of the counts, unless Redis has a higher one.
-func (r *redisCounters) seed(counts []storedCount) error {
-	return r.use(&r.looking, func(l *redisLine) error {
-		for len(counts) > 0 {
-			before, now, err := r.read(l, []string{r.name(counts[0].key)})
-			if err != nil {
+func (r *redisCounters) seed(ctx context.Context, counts []storedCount) error {
+	for some := range slices.Chunk(counts, 500) {
+		for done := false; !done; {
+			err := r.use(&r.looking, func(l *redisLine) (err error) {
+				done, err = r.raise(l, some)
 				return err
-			}
-			theirs, err1 := quota.Decode([]byte(before[0]))
-			ours, err2 := quota.Decode(counts[0].state)
-			done := true
-			if err = errors.Join(err1, err2); err == nil && ours.Used(now).Compare(theirs.Used(now)) > 0 {
-				done, err = r.swap(l, now, before, counts[:1])
-			}
-			if err != nil {
+			})
+			if err = cmp.Or(err, ctx.Err()); err != nil {
 				return err
-			} else if done {
-				counts = counts[1:]
 			}
 		}
-		return nil
-	})
+	}
+	return nil
+}
+
+// raise reports whether no other process came between.
+func (r *redisCounters) raise(l *redisLine, counts []storedCount) (done bool, err error) {
+	var names, before []string
+	var higher []storedCount
+	for _, c := range counts {
+		names = append(names, r.name(c.key))
+	}
+	states, now, err := r.read(l, names)
+	if err != nil {
+		return false, err
+	}
+	for i, c := range counts {
+		theirs, err1 := quota.Decode([]byte(states[i]))
+		ours, err2 := quota.Decode(c.state)
+		if err := errors.Join(err1, err2); err != nil {
+			return false, err
+		} else if ours.Used(now).Compare(theirs.Used(now)) > 0 {
+			before, higher = append(before, states[i]), append(higher, c)
+		}
+	}
+	return r.swap(l, now, before, higher)
 }

@@ -94,6 +94,11 @@ func (s *Store) Prune(ctx context.Context) (calls int64, err error) {
 			err = ctx.Err()
 		}
 	}
+	if calls > 0 {
+		s.writing.Lock()
+		defer s.writing.Unlock()
+		s.engine.wipe()
+	}
 	return calls, err
 }
 

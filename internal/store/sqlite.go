@@ -158,3 +158,10 @@ func (e *sqliteEngine) rollback() {
 
 func (e *sqliteEngine) settle() error         { return nil }
 func (e *sqliteEngine) renumber(string) error { return nil }
+
+func (e *sqliteEngine) linger() error { return nil }
+
+// Until a checkpoint, the file and the write-ahead log have the pages as they were. A reader may prevent one.
+func (e *sqliteEngine) wipe() {
+	_ = e.ask(func(scanner) error { return nil }, "PRAGMA wal_checkpoint(TRUNCATE)")
+}

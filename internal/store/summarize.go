@@ -43,8 +43,8 @@ func (s *Store) tail(ctx context.Context) (tail idRange, err error) {
 	return tail, err
 }
 
-// Summarize adds the whole blocks that the log has now to the summaries. Queries
-// are exact without it, but slower. Any number of processes may run it at once.
+// Summarize does at once what [Store.KeepPruned] does over time, for tests and the
+// benchmark. Queries are exact without it, but slower. Any number of processes may run it at once.
 func (s *Store) Summarize(ctx context.Context) error {
 	_, err := s.summarize(ctx, 0)
 	return err

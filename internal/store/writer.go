@@ -39,7 +39,7 @@ func (w *writer) row(query string, args ...driver.Value) scanner {
 // A tx is one write transaction.
 type tx struct {
 	*writer
-	now     time.Time // read under the lock, so that it only rises across processes
+	now     time.Time // read under the lock, so that it rises with the commits, unless the clock is set back
 	touched []*heldCount
 	records []*record // to append to the chain
 	head    Head      // the writer's, once this commits

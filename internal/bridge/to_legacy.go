@@ -144,7 +144,6 @@ func (b *toLegacy) wants(level string) bool {
 
 // The codes that the stateless revision has retired.
 const (
-	codeNoResource     = -32002
 	codeNeedsElicitURL = -32042
 )
 
@@ -163,7 +162,7 @@ func (b *toLegacy) answer(m wire.Message, from transport.Source) {
 		m.Result = b.modernResult(method, m.Result)
 		m.Raw = m.Raw.With(m.Result, "result")
 		b.client.FromServer([]wire.Message{m}, from)
-	case code == codeNoResource:
+	case code == wire.CodeNoResource:
 		deliver(b.client, m.Raw.With(wire.Value(strconv.Itoa(wire.CodeInvalidParams)), "error", "code"), from)
 	case code == codeNeedsElicitURL:
 		deliver(b.client, m.Raw.With(wire.Value(strconv.Itoa(wire.CodeInternal)), "error", "code"), from)

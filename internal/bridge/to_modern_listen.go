@@ -43,7 +43,7 @@ func (b *toModern) listen() {
 		wants = wants.With(wire.Join(uris), "resourceSubscriptions")
 	}
 	if b.previous != "" {
-		out = append(out, cancellation(b.previous))
+		out = append(out, wire.Cancel(b.previous))
 	}
 	if b.listens++; !b.stopped && (string(wants) != "{}" || b.current != "") {
 		b.previous, b.current = b.current, wire.ID(fmt.Sprint(b.listenPrefix(), b.listens, `"`))
@@ -53,10 +53,6 @@ func (b *toModern) listen() {
 	for _, message := range out {
 		_, _ = b.inner.Send(transport.Compose(message)) // one that is gone says so
 	}
-}
-
-func cancellation(id wire.ID) wire.Value {
-	return wire.Notify(wire.Cancelled, wire.Value(nil).With(wire.Value(id), "requestId"))
 }
 
 func (b *toModern) subscribe(m transport.Outgoing) {
@@ -90,7 +86,7 @@ func (b *toModern) heard(subscription wire.ID, m wire.Message) {
 		return
 	}
 	if b.previous != "" {
-		b.writeLater(transport.Compose(cancellation(b.previous)))
+		b.writeLater(transport.Compose(wire.Cancel(b.previous)))
 	}
 	granted, waiting, missed := m.Params.Peek("notifications"), b.waiting, b.failures > 0
 	b.previous, b.waiting, b.failures, b.granted = "", nil, 0, false

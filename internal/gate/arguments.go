@@ -31,18 +31,18 @@ func loggedArguments(arguments wire.Value, logging policy.ArgumentLogging) wire.
 	case logging == policy.LogFull:
 		return bytes.Clone(arguments)
 	}
-	r := redactor{out: make([]byte, 0, min(len(arguments)+16, keptOfText)), keysOnly: logging == policy.LogKeys}
+	r := excerpt{out: make([]byte, 0, min(len(arguments)+16, keptOfText)), keysOnly: logging == policy.LogKeys}
 	r.object(arguments, 0, keptOfArguments)
 	return r.out
 }
 
-type redactor struct {
+type excerpt struct {
 	out      []byte
 	keysOnly bool
 }
 
 // value appends v, and starts no new part of it once the output has reached end.
-func (r *redactor) value(v wire.Value, depth, end int) {
+func (r *excerpt) value(v wire.Value, depth, end int) {
 	switch {
 	case v.Type() == wire.String:
 		r.text(v)
@@ -57,12 +57,12 @@ func (r *redactor) value(v wire.Value, depth, end int) {
 	}
 }
 
-func (r *redactor) text(v wire.Value) {
+func (r *excerpt) text(v wire.Value) {
 	r.out = wire.AppendQuote(r.out, secret.Excerpt(v.TextPrefix(2*keptOfText+1), keptOfText))
 }
 
 // next starts an item, and reports whether there is room for it.
-func (r *redactor) next(start, end int) bool {
+func (r *excerpt) next(start, end int) bool {
 	if len(r.out) > start {
 		r.out = append(r.out, ',')
 	}
@@ -73,7 +73,7 @@ func (r *redactor) next(start, end int) bool {
 	return true
 }
 
-func (r *redactor) object(v wire.Value, depth, end int) {
+func (r *excerpt) object(v wire.Value, depth, end int) {
 	r.out = append(r.out, '{')
 	start := len(r.out)
 	for key, value := range v.Members() {
@@ -105,7 +105,7 @@ func holdsSecret(object wire.Value, key string) bool {
 	return secret.IsName(key)
 }
 
-func (r *redactor) list(v wire.Value, depth, end int) {
+func (r *excerpt) list(v wire.Value, depth, end int) {
 	r.out = append(r.out, '[')
 	start, labelled, first := len(r.out), false, true
 	for element := range v.Elements() {

@@ -49,7 +49,7 @@ func (s *Session) FromServer(messages []wire.Message, from transport.Source) {
 	s.outflow.Lock()
 	defer s.outflow.Unlock()
 	p, out := s.enforced(), make([]delivery, 0, len(messages))
-	if len(messages) == 0 && (s.options.Routed || s.options.Stateless) {
+	if len(messages) == 0 && (s.options.Routed || s.options.Stateless) && !s.isOwn(from.Request) {
 		out = s.pass(out, &wire.Message{}, from) // the client gets a stream too
 	}
 	for i := range messages {

@@ -77,7 +77,7 @@ func (s *Session) noteTools(p *policy.Policy, r *request, page wire.Value) error
 	if s.Store == nil {
 		return nil
 	}
-	next := string(wire.ParseID(page.Peek("nextCursor")))
+	next := cursorKey(page.Peek("nextCursor"))
 	last := next == "" || next == r.cursor
 	if r.own != nil {
 		last = last || r.own.cursors[next] || len(r.own.cursors) == maxListPages
@@ -237,7 +237,7 @@ func (o *ownRequest) Send(deliveries ...transport.Delivery) error {
 // ask sends a request of the gate's own, and returns its answer, or nil.
 func (s *Session) ask(own *ownRequest, method string, params wire.Value, deadline <-chan time.Time) wire.Value {
 	m := transport.Compose(wire.Ask(wire.NewID(), method, params))
-	r := &request{Message: m.Message, revision: m.Revision, origin: transport.Origin{Reply: own}, own: own, cursor: string(wire.ParseID(params.Peek("cursor")))}
+	r := &request{Message: m.Message, revision: m.Revision, origin: transport.Origin{Reply: own}, own: own, cursor: cursorKey(params.Peek("cursor"))}
 	s.intake.RLock()
 	s.mu.Lock()
 	open := s.over == nil

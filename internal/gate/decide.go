@@ -60,7 +60,7 @@ func (s *Session) judge(p *policy.Policy, r *request) (j judgement, fault *wire.
 		}
 	case wire.Discover, wire.Ping, wire.SetLogLevel, wire.Unsubscribe:
 	case wire.ListTools, wire.ListPrompts, wire.ListResources, wire.ListTemplates, wire.ListTasks:
-		r.cursor = string(wire.ParseID(r.Params.Peek("cursor")))
+		r.cursor = cursorKey(r.Params.Peek("cursor"))
 	case wire.Subscribe:
 		j.subject, fault = textParam(r.Params, "uri")
 		if j.Decision = p.Resource(j.subject); r.revision.Modern() {
@@ -99,6 +99,7 @@ func (s *Session) judgeCall(p *policy.Policy, r *request) (j judgement, fault *w
 		}
 	}
 	r.revision, r.asksForTask = wire.Revision(found[2].Peek(wire.MetaRevision).Text()), found[3].Given()
+	r.awaitsTask = r.asksForTask && !r.revision.Modern() && s.runsTasks.Load()
 	if j.rounds = [2]wire.Value(found[4:]); r.revision.Modern() {
 		r.round = newRound(r.Method, j.subject, j.arguments, found[4], found[5])
 	}

@@ -43,6 +43,7 @@ type Config struct {
 	Files         policy.Files // nil where the server's file system is out of reach
 	Limits        Limits
 	Shadow        bool         // to begin with; see [Gate.SetShadow]
+	OneOfMany     bool         // other grants use the same URL, so no answer may be cached for all
 	Logger        *slog.Logger // optional
 
 	// InFlight, if set, counts the grant's unanswered requests on all its gates.

@@ -16,19 +16,19 @@ func (s *Session) parse(frames []transport.Frame, from transport.Origin) []*requ
 	for _, frame := range frames {
 		var room [1]wire.Message
 		messages, batched := frame.Parse(room[:0], wire.Client, s.Limits.Limits)
-		var b *batch
+		var b *wire.Batch
 		if batched {
-			b = &batch{room: s.Limits.Bytes}
+			b = &wire.Batch{Room: s.Limits.Bytes}
 		}
 		for _, m := range messages {
 			r := &request{Message: m, origin: from}
-			if s.options.Routed {
+			if s.options.Routed || s.Limits.Call > 0 {
 				r.progress = wire.ParseID(m.Params.Peek("_meta", "progressToken"))
 			}
 			r.wantsAnswer = m.WantsAnswer()
 			if r.wantsAnswer && batched {
 				r.batch = b
-				b.due++
+				b.Due++
 			}
 			requests = append(requests, r)
 		}

@@ -49,8 +49,12 @@ func (s *Session) filterList(p *policy.Policy, r *request, page wire.Value) (wir
 			page = page.With(wire.Value(strconv.Itoa(maxListTTL)), "ttlMs")
 		}
 		filtered = page
+	} else if s.OneOfMany && r.revision.Modern() {
+		if filtered = unshared(page); filtered != nil {
+			page = filtered
+		}
 	}
-	if s.walks.loops(r.Method, r.cursor, string(wire.ParseID(page.Peek("nextCursor")))) {
+	if s.walks.loops(r.Method, r.cursor, cursorKey(page.Peek("nextCursor"))) {
 		s.Logger.Warn("the server's " + r.Method + " cursor leads back to a page that it has given, so the list ends here")
 		filtered = page.Without("nextCursor")
 	}
@@ -73,6 +77,22 @@ func filterResult(result wire.Value, list, key string, keep func(string) bool) (
 		return nil, err
 	}
 	return result.With(kept, list), nil
+}
+
+// cursorKey tells cursors apart, however long they are. It is empty for none.
+func cursorKey(cursor wire.Value) string {
+	if id := wire.ParseID(cursor); id != "" || cursor.Type() != wire.String {
+		return string(id)
+	}
+	return fmt.Sprintf("%x", cursor.Digest())
+}
+
+// unshared returns a result that no cache may give to another caller, or nil if it is one already.
+func unshared(result wire.Value) wire.Value {
+	if result.Peek("cacheScope").Text() != "public" {
+		return nil
+	}
+	return result.With(wire.Quote("private"), "cacheScope")
 }
 
 // walks remember, for each list, which cursor led to which since its first page.

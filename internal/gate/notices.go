@@ -69,6 +69,7 @@ func (s *Session) offerNotices(r *request, result wire.Value) (changed wire.Valu
 		s.mu.Lock()
 		s.revision = wire.Revision(result.Peek("protocolVersion").Text())
 		s.mu.Unlock()
+		s.runsTasks.Store(result.Peek("capabilities", "tasks", "requests", "tools", "call").Given())
 	}
 	for i, name := range wire.Lists {
 		capability := result.Peek("capabilities", name)
@@ -91,6 +92,9 @@ func (s *Session) notice(out []delivery, p *policy.Policy, m *wire.Message, from
 		s.catalog.outdate()
 		s.shared.outdate()
 	case wire.Progress:
+		if s.isSilenced(m) {
+			return out
+		}
 		m.Raw = s.keepRising(m)
 	case wire.Acknowledged:
 		m.Raw = s.acknowledge(m)

@@ -25,6 +25,7 @@ func (s *Session) reserve(r *request) *stop {
 		return s.tooManyInFlight()
 	}
 	s.pending[r.ID], r.reserved = r, true
+	delete(s.silenced, r.progress)
 	return nil
 }
 
@@ -124,16 +125,31 @@ type abandoned struct {
 	next   int
 }
 
+const remembered = 4096
+
 func (a *abandoned) add(id wire.ID) {
 	if a.passes == nil {
 		a.passes = map[wire.ID]bool{}
 	}
-	const remembered = 4096
 	if a.next == len(a.ring) {
 		a.ring = append(a.ring, "")
 	}
 	delete(a.passes, a.ring[a.next])
 	a.passes[id], a.ring[a.next], a.next = false, id, (a.next+1)%remembered
+}
+
+// silence drops the progress of a request that the gate has answered, until its token is used again. It needs s.mu.
+func (s *Session) silence(token wire.ID) {
+	if s.silenced == nil || len(s.silenced) == remembered {
+		s.silenced = map[wire.ID]bool{}
+	}
+	s.silenced[token] = token != ""
+}
+
+func (s *Session) isSilenced(progress *wire.Message) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.silenced != nil && s.silenced[wire.ParseID(progress.Params.Peek("progressToken"))]
 }
 
 // startTimers needs s.mu.
@@ -175,8 +191,8 @@ func (s *Session) giveUp(match func(*request) bool, outcome store.Outcome, why *
 		} else if match(r) && !r.started.IsZero() {
 			s.abandon(r, outcome)
 			out = r.answer(out, why.Answer(id, r.revision))
-			params := wire.Value(nil).With(wire.Value(id), "requestId").With(wire.Quote(why.Message), "reason")
-			notices = append(notices, transport.Compose(wire.Notify(wire.Cancelled, params)))
+			s.silence(r.progress)
+			notices = append(notices, transport.Compose(wire.Cancel(id).With(wire.Quote(why.Message), "params", "reason")))
 		}
 	}
 	s.mu.Unlock()
@@ -184,4 +200,22 @@ func (s *Session) giveUp(match func(*request) bool, outcome store.Outcome, why *
 		s.later(func() { _, _ = s.server.Send(notices...) }) // a server that is gone needs none
 	}
 	s.toClient(out...)
+}
+
+// answer appends to out what the client gets now that r is answered, or, for a
+// nil message, cancelled. It needs the session's mu.
+func (r *request) answer(out []delivery, message wire.Value) []delivery {
+	if r.batch == nil {
+		return append(out, delivery{r.origin.Reply, transport.Delivery{Message: message, Last: true, Status: r.status}})
+	} else if all, complete := r.batch.Add(r.ID, r.revision, message); complete {
+		return append(out, delivery{r.origin.Reply, transport.Delivery{Message: all, Last: true}})
+	}
+	return out
+}
+
+// isOwn reports whether the gate itself has sent an open request.
+func (s *Session) isOwn(id wire.ID) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.pending[id] != nil && s.pending[id].own != nil
 }

@@ -50,6 +50,14 @@ func (s *Session) inspect(p *policy.Policy, r *request, result wire.Value) (chan
 		if outcome, err = s.outcomeOf(r, result); err == nil && p.RestrictsResources() {
 			changed, err = filterResult(result, "contents", "uri", func(uri string) bool { return !p.ForbidsResource(uri) })
 		}
+		if changed != nil {
+			result = changed
+		}
+		if r.revision.Modern() && (s.OneOfMany || p.RestrictsResources()) {
+			if private := unshared(result); private != nil {
+				changed = private
+			}
+		}
 		return changed, outcome, err
 	case wire.Initialize, wire.Discover:
 		return s.offerNotices(r, result), store.OK, nil

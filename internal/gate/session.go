@@ -35,14 +35,17 @@ type Session struct {
 	census  census
 	catalog *catalog
 
+	runsTasks atomic.Bool // the server has said in its handshake that it runs calls as tasks
+
 	mu        sync.Mutex // guards the rest, and the batches
 	pending   map[wire.ID]*request
 	parked    []*request       // calls that wait for the tools to be listed
 	unparking map[wire.ID]bool // those that are on their way from there to the server
 	listing   bool
 	abandoned abandoned
-	reported  map[wire.ID]int // by progress token: the notifications that the gate has sent itself
-	chores    []func()        // writes that no reader may wait for; the first is running
+	silenced  map[wire.ID]bool // by progress token
+	reported  map[wire.ID]int  // by progress token: the notifications that the gate has sent itself
+	chores    []func()         // writes that no reader may wait for; the first is running
 	revision  wire.Revision
 	handshake *time.Timer
 	answered  bool        // the server has shown that it speaks MCP
@@ -61,9 +64,9 @@ type request struct {
 	revision     wire.Revision
 	origin       transport.Origin
 	status       int     // of its answer, on HTTP
-	progress     wire.ID // its token, where requests have sinks of their own
+	progress     wire.ID // its token, where requests have sinks of their own, or a time-out
 	wantsAnswer  bool    // the client must get exactly one
-	batch        *batch
+	batch        *wire.Batch
 	own          *ownRequest // if the gate itself has sent it
 
 	stop     *stop // why it is not forwarded
@@ -83,6 +86,7 @@ type request struct {
 	refundable   []store.Charge
 	round        *round
 	asksForTask  bool
+	awaitsTask   bool   // so no other result would be understood
 	cursor       string // as JSON; empty for a first page
 	subscription *subscription
 }

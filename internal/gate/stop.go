@@ -91,23 +91,6 @@ func (st *stop) text() string {
 	return "[POLICY DENIED] " + reason + " " + advice + st.note
 }
 
-// Roughly words a wait, rounding up: "42 s", "5 min", "3 h 20 min", "12 days".
-func Roughly(wait time.Duration) string {
-	in := func(unit time.Duration) int64 { return int64((wait + unit - 1) / unit) }
-	switch minutes := in(time.Minute); {
-	case wait <= 2*time.Minute:
-		return fmt.Sprintf("%d s", in(time.Second))
-	case minutes < 60:
-		return fmt.Sprintf("%d min", minutes)
-	case wait > 48*time.Hour:
-		return fmt.Sprintf("%d days", in(24*time.Hour))
-	case minutes%60 == 0:
-		return fmt.Sprintf("%d h", minutes/60)
-	default:
-		return fmt.Sprintf("%d h %d min", minutes/60, minutes%60)
-	}
-}
-
 // answer gives a tool call a result, which the model reads, and any other request an error.
 func (st *stop) answer(r *request, session wire.Revision) wire.Value {
 	if st.fault != nil {
@@ -115,7 +98,7 @@ func (st *stop) answer(r *request, session wire.Revision) wire.Value {
 	}
 	decision, _ := json.Marshal(st.Decision, jsontext.AllowInvalidUTF8(true)) // has nothing else to fail on
 	meta := wire.Value(nil).With(decision, "sluice/decision")
-	if r.Method == wire.CallTool {
+	if r.Method == wire.CallTool && !r.awaitsTask {
 		return wire.ToolFailure(r.ID, r.revision, st.text(), meta)
 	}
 	failure := wire.Error{Code: wire.CodeDenied, Message: st.text(), Data: meta}

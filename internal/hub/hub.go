@@ -183,7 +183,7 @@ func (h *Hub) route(c *caller, grant *store.Grant, server string) (_ *Route, err
 		}
 		b.command.Isolated, h.backends[server] = true, b
 	}
-	config := gate.Config{Server: server, Grant: grant.Name, Person: grant.Subject, Shadow: grant.Shadow, Target: b.server.target, Store: h.store, InFlight: &c.inFlight}
+	config := gate.Config{Server: server, Grant: grant.Name, Person: grant.Subject, Shadow: grant.Shadow, Target: b.server.target, Store: h.store, InFlight: &c.inFlight, OneOfMany: true}
 	config.Refresh = func() bool { return h.stillAdmits(c, b, server) }
 	config.OutOfTouch, config.Meter = h.outOfTouch, h.metrics.Server(server)
 	r := newRoute(config, v.policies[grant.Servers[server]].Policy, b.as(grant.Name, h.options), h.options, &h.draining)

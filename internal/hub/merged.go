@@ -31,7 +31,7 @@ func (h *Hub) newMerged(c *caller, grant *store.Grant) *merged {
 			return stray.Open(options, transport.Unreachable(transport.ErrAborted))
 		},
 	})}
-	m.endpoint = &transport.Endpoint{Open: m.group.Open, Draining: h.draining.Load, Message: o.Gate.Limits, Limits: o.Endpoint, SharedSessions: true, SharedStateless: true}
+	m.endpoint = &transport.Endpoint{Open: m.group.Open, Draining: h.draining.Load, Message: o.Gate.Limits, Limits: o.Endpoint, SharedSessions: true}
 	if h.sessions != nil {
 		directory := h.sessions.directory(grant, strayServer)
 		m.endpoint.Directory = func() transport.Directory {

@@ -2,7 +2,6 @@ package hub
 
 import (
 	"context"
-	"io"
 	"log/slog"
 	"sync/atomic"
 	"time"
@@ -41,7 +40,7 @@ func newRoute(config gate.Config, p *policy.Policy, b way, options Options, drai
 	}
 	r.Endpoint = &transport.Endpoint{
 		Open: r.open, Draining: draining.Load, Message: options.Gate.Limits, Limits: options.Endpoint,
-		SharedSessions: b.server.shared, SharedStateless: true,
+		SharedSessions: b.server.shared,
 	}
 	if b.remote == nil && !b.server.shared {
 		b.children.watch(config.Grant, r.Endpoint, r.stateless)
@@ -102,26 +101,6 @@ func (r *Route) close() {
 	r.Endpoint.Close()
 	r.Gate.Close() // for the sessions of /mcp
 	r.stateless.Close()
-}
-
-// Single returns a route that stands by itself, for one target that is not
-// registered. Its children get this process's environment, and write to stderr.
-func Single(config gate.Config, p *policy.Policy, target transport.Target, login transport.Credentials, options Options, stderr io.Writer) (*Route, error) {
-	b, err := newBackend(config.Server, &server{target: target, login: login}, options, newChildren(options))
-	if err != nil {
-		return nil, err
-	}
-	b.command.Stderr = stderr
-	return newRoute(config, p, b.shared, options, new(atomic.Bool)), nil
-}
-
-// Drain is [Hub.Drain] for a route from [Single].
-func (r *Route) Drain(ctx context.Context) {
-	r.draining.Store(true)
-	r.Gate.StopHolding()
-	awaitAnswers(ctx, r.Gate.AnswersDue)
-	r.close()
-	r.backend.close()
 }
 
 // prefixed says in each log message whom it is about.

@@ -2,7 +2,6 @@ package merge
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/sluice/sluice/internal/transport"
 	"github.com/sluice/sluice/internal/wire"
@@ -14,7 +13,7 @@ type errand struct {
 	id      wire.ID
 	method  string
 	origin  transport.Origin
-	batch   *batch
+	batch   *wire.Batch // guarded by the session's mu
 	member  *Member
 	bare    bool // the client named a resource by the server's own URI, and gets that back
 
@@ -22,12 +21,6 @@ type errand struct {
 	inner           transport.Session // once it is handed on
 	own             transport.Session // one that ends with the errand
 	withdrawn, over bool
-}
-
-// A batch gathers the answers to requests that came as one array. The session's mu guards it.
-type batch struct {
-	due, room int
-	answers   []wire.Value
 }
 
 // withdraw returns the session that has the request. If none has, none will.
@@ -89,16 +82,8 @@ func (e *errand) finish(d transport.Delivery) {
 		delete(s.errands, e.id)
 	}
 	if b := e.batch; b != nil && !silent {
-		if b.room -= len(d.Message); b.room < 0 && d.Message != nil {
-			d.Message = wire.BatchTooLarge().Answer(e.id, "")
-		}
-		if d.Message != nil {
-			b.answers = append(b.answers, slices.Clone(d.Message))
-		}
-		b.due--
-		if silent, d = b.due > 0, (transport.Delivery{Last: true}); !silent && b.answers != nil {
-			d.Message = wire.Join(b.answers)
-		}
+		all, complete := b.Add(e.id, "", d.Message)
+		d, silent = transport.Delivery{Message: all, Last: true}, !complete
 	}
 	if s.mu.Unlock(); !silent {
 		_ = e.origin.Reply.Send(d) // a client that is gone needs none

@@ -2,6 +2,7 @@ package merge
 
 import (
 	"context"
+	"crypto/sha256"
 	"slices"
 
 	"github.com/sluice/sluice/internal/wire"
@@ -35,10 +36,10 @@ type contents struct {
 // An asker returns a page of a member's list, or nothing if it has no such list.
 type asker func(ctx context.Context, m *Member, l *list, params wire.Value) (wire.Value, *wire.Error)
 
-// read walks over a member's pages. Its gate ends a walk that would loop.
+// read walks over a member's pages.
 func (l *list) read(ctx context.Context, m *Member, ask asker, maxBytes int) contents {
 	const maxPages = 2000
-	c, params := contents{own: map[string]string{}}, wire.Value("{}")
+	c, params, seen := contents{own: map[string]string{}}, wire.Value("{}"), map[[sha256.Size]byte]bool{}
 	for range maxPages {
 		page, failure := ask(ctx, m, l, params)
 		if failure != nil && failure.Code != wire.CodeMethodNotFound {
@@ -48,10 +49,11 @@ func (l *list) read(ctx context.Context, m *Member, ask asker, maxBytes int) con
 			c.add(m, l, item, maxBytes)
 		}
 		cursor := page.Peek("nextCursor")
-		if !cursor.Given() || len(c.items) > maxBytes/2 {
+		key := sha256.Sum256(cursor)
+		if !cursor.Given() || seen[key] || len(c.items) > maxBytes/2 {
 			break
 		}
-		params = params.With(cursor, "cursor")
+		params, seen[key] = params.With(cursor, "cursor"), true
 	}
 	return c
 }

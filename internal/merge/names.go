@@ -3,6 +3,7 @@ package merge
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -75,4 +76,8 @@ func (r *roster) splitURI(uri string) (*Member, string) {
 		return nil, ""
 	}
 	return r.byPrefix[prefix], own
+}
+
+func (r *roster) has(server string) bool {
+	return slices.ContainsFunc(r.members, func(m *Member) bool { return m.Name == server })
 }

@@ -29,6 +29,8 @@ func (s *session) request(e *errand, m wire.Message) {
 		s.refuse(e, m, m.Fault)
 	case m.Method == wire.CallTool || m.Method == wire.GetPrompt:
 		s.routeName(e, m, "name")
+	case l != nil && m.Params.Peek("cursor").Given() && !s.group.roster.Load().has(m.Params.Peek("cursor").Text()):
+		e.fail(wire.Errorf(wire.CodeInvalidParams, "the cursor is not one of this list; start again without it"))
 	case l != nil:
 		s.aside(e, m, func(m wire.Message) { e.answer(s.page(l, m.Params.Peek("cursor").Text())) })
 	case m.Method == wire.ReadResource, !stateless && (m.Method == wire.Subscribe || m.Method == wire.Unsubscribe):
@@ -41,7 +43,8 @@ func (s *session) request(e *errand, m wire.Message) {
 		member, id := s.group.roster.Load().split(m.Params.Peek("taskId").Text())
 		s.route(e, m, member, id, "taskId")
 	case stateless && m.Method == wire.Discover:
-		e.answer(cacheable(wire.Value(nil).With(wire.SupportedRevisions(), "supportedVersions").With(wire.Value(capabilities), "capabilities"), 0))
+		offered := wire.Value(capabilities).With(wire.Value("{}"), "extensions", "io.modelcontextprotocol/tasks")
+		e.answer(cacheable(wire.Value(nil).With(wire.SupportedRevisions(), "supportedVersions").With(offered, "capabilities"), 0))
 	case stateless && m.Method == wire.Listen:
 		s.aside(e, m, func(m wire.Message) { s.subscribe(e, m) })
 	case !stateless && m.Method == wire.Initialize && e.batch == nil:
@@ -142,6 +145,8 @@ func (s *session) route(e *errand, m wire.Message, member *Member, own string, p
 		fault := wire.Errorf(wire.CodeInvalidParams, "no server here has %.200q; use a %s from the list", name.Text(), path[len(path)-1])
 		if err != nil {
 			fault.Message = err.Error()
+		} else if m.Method == wire.ReadResource && !s.options.Stateless {
+			fault.Code = wire.CodeNoResource
 		}
 		s.refuse(e, m, fault)
 		return
@@ -157,6 +162,8 @@ func (s *session) route(e *errand, m wire.Message, member *Member, own string, p
 	}
 	if m.Method != wire.CallTool {
 		s.watch(e, own)
+	} else if m.Params.Peek("task") != nil { // none is offered, and its result could not be fetched
+		m = m.WithParams(m.Params.Without("task"))
 	}
 	l := s.link(member)
 	enter := func(m wire.Message) {

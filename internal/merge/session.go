@@ -124,9 +124,9 @@ func (s *session) FromClient(frames []transport.Frame, from transport.Origin) (d
 	for _, frame := range frames {
 		var room [1]wire.Message
 		messages, batched := frame.Parse(room[:0], wire.Client, s.group.options.Limits)
-		var b *batch
+		var b *wire.Batch
 		if batched {
-			b = &batch{room: s.group.options.Limits.Bytes, due: len(slices.DeleteFunc(slices.Clone(messages), func(m wire.Message) bool { return !m.WantsAnswer() }))}
+			b = &wire.Batch{Room: s.group.options.Limits.Bytes, Due: len(slices.DeleteFunc(slices.Clone(messages), func(m wire.Message) bool { return !m.WantsAnswer() }))}
 		}
 		for _, m := range messages {
 			if m.WantsAnswer() {

@@ -32,8 +32,8 @@ type Endpoint struct {
 	Message  wire.Limits
 	Limits   EndpointLimits
 
-	// Whether sessions, and stateless requests, share a child. It must then never wait for one slow client.
-	SharedSessions, SharedStateless bool
+	// Whether sessions share a child, as stateless requests do. It must then never wait for one slow client.
+	SharedSessions bool
 
 	// Directory, if it is set and gives one, lets the sessions of streamable HTTP roam between nodes.
 	Directory func() Directory
@@ -105,6 +105,7 @@ func (e *Endpoint) Serve(w http.ResponseWriter, r *http.Request, caller Caller) 
 	case id == "" || revision.Modern() || r.Method != http.MethodGet && r.Method != http.MethodDelete:
 		w.Header().Set("Allow", "POST")
 		invalid(w, http.StatusMethodNotAllowed, "", "this is an MCP endpoint: POST a message to it")
+	case refusesRevision(out, revision):
 	default:
 		s, leave := e.enter(out, id, false)
 		if s == nil {
@@ -205,7 +206,7 @@ func (e *Endpoint) postStateless(out *response, frame Frame) {
 		}
 		return
 	}
-	out.box = &outbox{impatient: e.SharedStateless}
+	out.box = &outbox{impatient: true}
 	s, err := e.open(SessionOptions{Unasked: out.box, Stateless: true})
 	if err != nil {
 		Refuse(out.w, http.StatusOK, out.request, wire.Errorf(wire.CodeServerGone, "%v", err))

@@ -109,7 +109,7 @@ func (s *httpSession) passCancellations(frame Frame) {
 	for i := 0; i < len(frame.messages) && s.roaming != nil; i++ {
 		if m := &frame.messages[i]; m.Method == wire.Cancelled && m.Fault == nil {
 			if id := wire.ParseID(m.Params.Peek("requestId")); id != "" && len(id) < maxPartBytes {
-				s.roaming.Elsewhere(wire.Notify(wire.Cancelled, wire.Value(nil).With(wire.Value(id), "requestId")))
+				s.roaming.Elsewhere(wire.Cancel(id))
 			}
 		}
 	}

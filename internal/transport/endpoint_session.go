@@ -204,9 +204,16 @@ func (e *Endpoint) initialize(out *response, frame Frame) {
 	}
 }
 
-func (e *Endpoint) postInSession(out *response, frame Frame, revision wire.Revision) {
-	if revision != "" && !slices.Contains(wire.Revisions, revision) {
+func refusesRevision(out *response, revision wire.Revision) bool {
+	unknown := revision != "" && !slices.Contains(wire.Revisions, revision)
+	if unknown {
 		invalid(out.w, http.StatusBadRequest, out.request, "the MCP-Protocol-Version is not one of %v", wire.Revisions)
+	}
+	return unknown
+}
+
+func (e *Endpoint) postInSession(out *response, frame Frame, revision wire.Revision) {
+	if refusesRevision(out, revision) {
 		return
 	}
 	if s, leave := e.enter(out, out.r.Header.Get(headerSession), false); s != nil {

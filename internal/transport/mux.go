@@ -277,7 +277,7 @@ func (l *lane) cancel(id wire.ID) {
 		if c.routes[inner].method != wire.Listen {
 			c.given[inner] = givenUp{l, now.Add(time.Minute)}
 		}
-		c.enqueue(Compose(wire.Notify(wire.Cancelled, wire.Value(nil).With(wire.Value(inner), "requestId"))))
+		c.enqueue(Compose(wire.Cancel(inner)))
 	}
 	delete(l.open, id)
 	delete(c.routes, inner)

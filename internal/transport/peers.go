@@ -38,7 +38,7 @@ type Session interface {
 	// FromClient is safe for concurrent use, and keeps none of the frames' bytes.
 	// It reports whether from.Reply will get a last delivery.
 	FromClient(frames []Frame, from Origin) (due bool)
-	// Abort cancels the open requests that came with a sink, and answers each with [ErrAborted].
+	// Abort cancels the open requests that came with a sink, and answers each: with [ErrAborted], if it was forwarded.
 	Abort(Sink)
 	// Close ends the session, answers what is open, and returns once Done is closed.
 	Close()

@@ -47,7 +47,7 @@ func (c *remoteConn) readEvents(events *eventReader, body io.Reader, take func([
 
 func sleep(ctx context.Context, d time.Duration) bool {
 	select {
-	case <-time.After(min(max(d, 10*time.Millisecond), 30*time.Second)):
+	case <-time.After(max(d, 10*time.Millisecond)):
 		return true
 	case <-ctx.Done():
 		return false
@@ -74,7 +74,7 @@ func (c *remoteConn) listenUnasked() {
 				failures = 0
 			}
 			if !refused {
-				sleep(ctx, events.retry<<failures)
+				sleep(ctx, max(events.retry, min(events.retry<<failures, 30*time.Second)))
 			}
 			if c.roaming != nil && ctx.Err() != nil {
 				events.lastID = "" // another node may pass on what comes meanwhile

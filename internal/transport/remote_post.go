@@ -14,7 +14,7 @@ import (
 
 // transmit is streamable HTTP, towards the server.
 func (c *remoteConn) transmit(x *exchange, session remoteSession, endpoint *url.URL) *Failure {
-	if x.Revision.Modern() || x.Method == wire.Initialize {
+	if x.stateless() || x.Method == wire.Initialize {
 		session = remoteSession{revision: x.Revision}
 	}
 	if endpoint != nil {
@@ -45,7 +45,7 @@ func (c *remoteConn) transmit(x *exchange, session remoteSession, endpoint *url.
 func (c *remoteConn) post(x *exchange, session remoteSession) (*http.Response, *Failure) {
 	header := session.header()
 	header["Content-Type"], header["Accept"] = []string{typeJSON}, []string{typeJSON + ", " + typeEvents}
-	if x.Revision.Modern() {
+	if x.stateless() {
 		header[headerMethod] = []string{x.Method}
 		if name, has := mirroredName(&x.Message); has {
 			header[headerName] = []string{encodeHeader(name)}
@@ -153,6 +153,7 @@ func (c *remoteConn) receive(x *exchange, session remoteSession, response *http.
 	if x.Method == wire.Initialize {
 		session.id = response.Header.Get(headerSession)
 	}
+	var refusal []wire.Message // by the transport, which may be an older one
 	switch {
 	case success && x.Kind != wire.Request:
 		return nil
@@ -169,7 +170,12 @@ func (c *remoteConn) receive(x *exchange, session remoteSession, response *http.
 		messages, from := c.parse(frame), Source{Request: x.ID}
 		// An error of the transport has no id, or one of the server's making.
 		if m := &messages[0]; !success && m.Fault == nil && m.Error != nil {
+			anonymous := m.ID == ""
 			m.Raw, m.ID, from.Status = m.Raw.With(wire.Value(x.ID), "id"), x.ID, response.StatusCode
+			if anonymous && x.Method == wire.Initialize && !wire.ErrorOf(m.Error).Modern() {
+				refusal = messages
+				break
+			}
 		}
 		if slices.ContainsFunc(messages, x.answeredBy) {
 			c.handOver(x, session, messages, from)
@@ -184,7 +190,16 @@ func (c *remoteConn) receive(x *exchange, session remoteSession, response *http.
 			return c.postToEndpoint(x, endpoint)
 		}
 	}
+	if refusal != nil {
+		c.handOver(x, session, refusal, Source{Request: x.ID, Status: response.StatusCode})
+		return nil
+	}
 	return c.notMCP(response)
+}
+
+// stateless includes a revision that nobody knows, so that the server says which it has.
+func (x *exchange) stateless() bool {
+	return x.Revision.Modern() || x.Revision != "" && !slices.Contains(wire.Revisions, x.Revision)
 }
 
 func (x *exchange) answeredBy(m wire.Message) bool {

@@ -15,6 +15,8 @@ const (
 	CodeInvalidParams  = -32602
 	CodeInternal       = -32603
 
+	CodeNoResource = -32002 // before the stateless revision
+
 	CodeHeaderMismatch      = -32020
 	CodeMissingCapability   = -32021
 	CodeUnsupportedRevision = -32022
@@ -58,6 +60,11 @@ func BatchTooLarge() *Error {
 }
 
 func (e *Error) Error() string { return e.Message }
+
+// Modern reports whether only a server of the stateless revision gives this error.
+func (e *Error) Modern() bool {
+	return CodeUnsupportedRevision <= e.Code && e.Code <= CodeHeaderMismatch
+}
 
 // Answer returns the response that gives e to the request id. Where the id is
 // not known, the revision decides whether it is null or left out.
@@ -133,3 +140,6 @@ func SupportedRevisions() Value {
 	}
 	return Join(all)
 }
+
+// Cancel returns the notice that a request is withdrawn.
+func Cancel(id ID) Value { return Notify(Cancelled, Value(nil).With(Value(id), "requestId")) }

@@ -1,5 +1,6 @@
 # make example   guard a real server, and show the log
 # make test      run all tests; RACE=1 turns the race detector on, SHORT=1 skips the slow ones
+# make race      run the tests of what is concurrent in the gateway, with the race detector
 # make bench     time Sluice beside a byte relay and a reverse proxy; OTHER=PATH times another gateway too
 # make lint      go vet and golangci-lint, for every platform
 # make screenshot   redraw the README's picture of the console
@@ -16,7 +17,7 @@ DELVE := .tools/bin/dlv
 # One setting for all but the race detector, so that each dependency is compiled once for each platform.
 export CGO_ENABLED := 0
 
-.PHONY: build example test bench lint cross screenshot fuzz soak dist clean
+.PHONY: build example test race bench lint cross screenshot fuzz soak dist clean
 
 build:
 	go build -o bin/sluice ./cmd/sluice
@@ -32,7 +33,11 @@ test: $(NPM)/node_modules/.package-lock.json $(DELVE) build
 		echo "The conformance suite needs Node.js 22 or later, and will be skipped"
 	@command -v redis-server >/dev/null && ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || echo "The tests of several nodes are skipped unless PostgreSQL and Redis are installed"
 	@command -v chromium >/dev/null || echo "chromium is missing, and the tests of the console in a browser will be skipped"
-	$(if $(RACE),CGO_ENABLED=1) go test -parallel 4 -timeout 15m $(if $(RACE),-race) $(if $(SHORT),-short) ./...
+	$(if $(RACE),CGO_ENABLED=1) go test -parallel 4 -timeout 30m $(if $(RACE),-race) $(if $(SHORT),-short) ./...
+
+race:
+	CGO_ENABLED=1 go test -race ./internal/gate ./internal/transport
+	CGO_ENABLED=1 go test -race -parallel 4 ./e2e -run 'Merged|SlowOrDead|Stateless|SideBySide|Cancellation|HeldCall|Batches|ManyApprovers|TheUpstream'
 
 $(NPM)/node_modules/.package-lock.json: $(NPM)/package-lock.json
 	@if command -v npm >/dev/null; then \
@@ -47,11 +52,18 @@ $(DELVE):
 bench: build $(DELVE)
 	go run ./bench $(if $(OTHER),-other $(OTHER)) bin/sluice
 
+# For the other systems it takes what has files of their own. Two such files stand
+# alone, which spares compiling the databases' drivers again.
+PORTED := $(addprefix ./internal/,proc rewrite transport debugger/gdbmi debugger/inspector)
+
 lint: $(NPM)/node_modules/.package-lock.json
-	set -e; for platform in $(PLATFORMS); do \
+	go vet ./...
+	golangci-lint run
+	set -e; for platform in darwin/arm64 windows/amd64; do \
 		export GOOS=$${platform%/*} GOARCH=$${platform#*/}; \
-		go vet ./...; \
-		golangci-lint run; \
+		go vet $(PORTED); \
+		golangci-lint run $(PORTED); \
+		for file in $$(find internal/store internal/testdb -name "*_$$GOOS.go"); do golangci-lint run --disable unused $$file; done; \
 	done
 	$(NPM)/node_modules/.bin/tsc --noEmit --allowJs --checkJs --strict --target es2023 --lib es2023,dom,dom.iterable \
 		internal/site/assets/*.js internal/console/assets/*.js

@@ -79,3 +79,18 @@ func main() {
 		t.Errorf("%d keys and values came", len(seen))
 	}
 }
+
+func TestDebuggerKeepsAReferenceFromALaterPage(t *testing.T) {
+	t.Parallel()
+	d := debug(t, subjectNamed("gdb-cpp"))
+	check(t, os.WriteFile(d.source, []byte(`#include <vector>
+struct P { int x = 7; };
+int main() { struct { std::vector<P> v{300}; } w;
+return 0; // @end
+}`), 0o600))
+	d.compile(d.build...)
+	v := d.ask("variables", object{"reference": d.launch("end").local("w").Reference}).local("v").Reference
+	late := d.ask("variables", object{"reference": v, "start": 200}).local("[200]").Reference
+	d.ask("variables", object{"reference": v})
+	d.ask("variables", object{"reference": late}, "x = 7")
+}

@@ -20,7 +20,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
@@ -160,6 +159,10 @@ func TestSoak(t *testing.T) {
 		sampleProcess(sample, "run", guard.cmd.Process.Pid)
 		sample["write-ahead log MiB"] = float64(must(os.Stat(h.dir+"/state/sluice.db-wal"))(t).Size()) / (1 << 20)
 		for name, value := range sample {
+			if value == 0 && ctx.Err() == nil && name != "serve: children" {
+				t.Errorf("%s is zero: a process has died, or does not answer", name)
+				stop()
+			}
 			series[name] = append(series[name], value)
 		}
 	}
@@ -174,7 +177,6 @@ func TestSoak(t *testing.T) {
 			t.Errorf("%s grows", name)
 		}
 	}
-	check(t, guard.cmd.Process.Signal(syscall.Signal(0)))
 	if t.Logf("%d calls reached a server over HTTP; %s", answered.Load(), h.output("log", "verify")); answered.Load() < int64(10*soakFor.Seconds()) {
 		t.Error("that is too few")
 	}
@@ -188,7 +190,7 @@ func number(pattern, text string) (n float64) {
 }
 
 func sampleProcess(sample map[string]float64, name string, pid int) {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)) // one that has died shows later
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)) // one that has died gives zeros
 	descriptors, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
 	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
 	sample[name+": resident MiB"], sample[name+": descriptors"] = number(`VmRSS:\s+(\d+)`, string(status))/1024, float64(len(descriptors))

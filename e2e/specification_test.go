@@ -72,7 +72,15 @@ func TestAnOldServerMayRefuseInJSON(t *testing.T) {
 	g.client.send(hello)
 	g.client.hears("sdk-server")
 	g.stop()
-	g = h.guardURL(host(t, refusal))
+	g = h.guardURL(host(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost {
+			refusal(w, r)
+			return
+		}
+		w.Header().Set("Content-Type", "text/event-stream")
+		w.(http.Flusher).Flush()
+		<-r.Context().Done()
+	})))
 	g.client.send(hello)
 	g.client.hears(`"id":0`, "Not so.")
 }
@@ -131,6 +139,7 @@ func TestASessionAtTheOneURL(t *testing.T) {
 	v := visitor{t: t, url: base + "/mcp", token: h.token("add", "agent", "s")}.greet()
 	v.post(request(1, "tools/call", `{"name":"s__step","task":{}}`), http.StatusOK, `"asTask":false`)
 	v.post(request(2, "tools/list", `{"cursor":"zzz"}`), http.StatusOK, "-32602")
+	v.post(request(2, "tools/list", `{"cursor":""}`), http.StatusOK, `"tools":[`)
 	v.post(request(3, "resources/read", `{"uri":"x:y"}`), http.StatusOK, "-32002")
 	if status := v.do(t.Context(), http.MethodDelete, "", "Mcp-Protocol-Version", "1999-01-01").StatusCode; status != http.StatusBadRequest { //nolint:bodyclose // do has it closed
 		t.Errorf("an unknown revision gets %d", status)

@@ -50,6 +50,7 @@ func TestAFaultyUpstreamGivesOneClearError(t *testing.T) {
 		"limit of 2000 bytes":      host(t, responding(200, "application/json", sized(result(1, `"~"`), 2001))),
 		"limit of 2000":            host(t, responding(200, "text/event-stream", "data: "+sized(result(1, `"~"`), 9000)+"\n\n")),
 		"broke before it answered": host(t, responding(200, "text/event-stream", "data: {\"jsonrpc\"")),
+		"before it answered":       host(t, responding(200, "text/event-stream", "id: 1\nretry: 86400000\ndata:\n\n")),
 		"may have run":             host(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })),
 		"another origin":           host(t, http.RedirectHandler(other, http.StatusTemporaryRedirect)),
 	} {

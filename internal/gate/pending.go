@@ -96,8 +96,17 @@ func (s *Session) settle(out []delivery, r *request, answer wire.Value, outcome 
 	s.finish(r, outcome)
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if r.subscription.outlivesServer() && !r.reserved { // it stayed open when taken, and has been given up since
+		return out
+	}
 	s.release(r)
 	return r.answer(out, answer)
+}
+
+func (s *Session) setStatus(r *request, status int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	r.status = status
 }
 
 func (s *Session) finish(r *request, outcome store.Outcome) {

@@ -17,15 +17,15 @@ func (s *Session) reply(out []delivery, p *policy.Policy, m *wire.Message, from 
 		m.Raw = redact(p.Redaction(), m.Raw)
 		return s.strayReply(out, m, from)
 	}
-	if r.status = from.Status; r.ID != m.ID {
+	if m.Error == nil && r.subscription.outlivesServer() {
+		return out
+	}
+	if s.setStatus(r, from.Status); r.ID != m.ID {
 		m.Raw = m.Raw.With(wire.Value(r.ID), "id")
 	}
 	if m.Error != nil {
 		s.Store.Refund(r.paidAt(), r.refundable)
 		return s.settle(out, r, redact(r.masks(p), m.Raw), store.Failed)
-	}
-	if r.subscription.outlivesServer() {
-		return out
 	}
 	if denial := s.checkSampling(p, m.Result); denial != nil {
 		return s.settle(out, r, denial.answer(r, r.revision), store.Withheld)
@@ -151,7 +151,7 @@ func (s *Session) Unanswered(id wire.ID, failure transport.Failure) {
 		return
 	}
 	outcome := store.Lost
-	if r.status = failure.Status; failure.Unsent {
+	if s.setStatus(r, failure.Status); failure.Unsent {
 		outcome = store.Unsent
 		s.Store.Refund(r.ticket.Paid, r.ticket.Charges)
 	}

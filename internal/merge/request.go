@@ -29,7 +29,7 @@ func (s *session) request(e *errand, m wire.Message) {
 		s.refuse(e, m, m.Fault)
 	case m.Method == wire.CallTool || m.Method == wire.GetPrompt:
 		s.routeName(e, m, "name")
-	case l != nil && m.Params.Peek("cursor").Given() && !s.group.roster.Load().has(m.Params.Peek("cursor").Text()):
+	case l != nil && m.Params.Peek("cursor").Text() != "" && !s.group.roster.Load().has(m.Params.Peek("cursor").Text()):
 		e.fail(wire.Errorf(wire.CodeInvalidParams, "the cursor is not one of this list; start again without it"))
 	case l != nil:
 		s.aside(e, m, func(m wire.Message) { e.answer(s.page(l, m.Params.Peek("cursor").Text())) })

@@ -1,12 +1,15 @@
 package store
 
 import (
+	"context"
 	"errors"
+	"io"
 	"net/url"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/gomodule/redigo/redis"
@@ -185,4 +188,23 @@ func TestPrunedArgumentsLeaveTheFiles(t *testing.T) {
 			t.Errorf("%s: %s %v", file, out, err)
 		}
 	}
+}
+
+func TestAnOldFailureToDialIsNotTheAnswer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		back := time.Now().Add(time.Minute)
+		r := redial[bool]{dial: func(context.Context) (bool, error) {
+			if time.Now().Before(back) {
+				time.Sleep(time.Second)
+				return false, io.EOF
+			}
+			return true, nil
+		}}
+		r.fail(io.EOF)
+		if _, err := r.get(); err == nil {
+			t.Error("a server that is away was reached")
+		}
+		time.Sleep(time.Hour)
+		must(r.get())(t)
+	})
 }

@@ -28,12 +28,16 @@ type attempt[T any] struct {
 	done   chan struct{}
 	value  T
 	err    error
+	ended  time.Time
 }
 
 // get returns what a new attempt gave, or why the last failed.
 func (r *redial[T]) get() (value T, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if a := r.attempt; a != nil && isClosed(a.done) && a.err != nil { // nobody waited for it, and it may be long ago
+		r.attempt, r.failure, r.ended = nil, a.err, a.ended
+	}
 	if r.attempt == nil {
 		if r.failure != nil && time.Since(r.ended) < redialGap {
 			return value, r.failure
@@ -45,6 +49,7 @@ func (r *redial[T]) get() (value T, err error) {
 			defer close(a.done)
 			defer cancel()
 			a.value, a.err = r.dial(ctx)
+			a.ended = time.Now()
 		}()
 		if r.failure != nil {
 			select {

@@ -53,6 +53,10 @@ func openRedis(options Options) (*redisCounters, error) {
 	} else if u.RawQuery != "" {
 		return nil, &Error{Place: "Redis", Cause: "its URL has parameters, and none is known", WayOut: "write it as redis://:PASSWORD@HOST:6379/0, or with rediss:// for TLS"}
 	}
+	if _, has := u.User.Password(); u.User != nil && !has { // the library would take the name for a password
+		u.User = url.UserPassword(u.User.Username(), "")
+		options.Redis.URL = u.String()
+	}
 	r := &redisCounters{RedisOptions: options.Redis, clock: options.Now, logger: options.Logger}
 	r.place = "Redis at " + u.Host + "/" + cmp.Or(strings.TrimPrefix(u.Path, "/"), "0")
 	for _, line := range []*redisLine{&r.charging, &r.looking} {

@@ -183,7 +183,12 @@ func (c *remoteConn) receive(x *exchange, session remoteSession, response *http.
 		}
 	}
 	if x.Method == wire.Initialize && mayBeOlder(response.StatusCode) {
-		if endpoint := c.openEventStream(x.ctx); endpoint != nil {
+		ctx, stop := context.WithCancel(x.ctx)
+		defer stop()
+		if refusal != nil { // which a silent stream must not hold up
+			defer time.AfterFunc(2*time.Second, stop).Stop()
+		}
+		if endpoint := c.openEventStream(ctx); endpoint != nil {
 			if err := c.roaming.Pin(); err != nil {
 				return gone(true, "%v", err)
 			}
@@ -241,7 +246,7 @@ func (c *remoteConn) learnFrom(x *exchange, session remoteSession, answer *wire.
 
 // receiveEvents reads a request's stream, and resumes it where the revision allows that.
 func (c *remoteConn) receiveEvents(x *exchange, session remoteSession, body io.ReadCloser) *Failure {
-	const maxFruitless = 5
+	const maxFruitless, maxRetry = 5, 5 * time.Minute
 	if x.Method != wire.Initialize { // whose failure must be able to take the session's id back
 		x.deliver(nil, Source{Request: x.ID})
 	}
@@ -264,7 +269,7 @@ func (c *remoteConn) receiveEvents(x *exchange, session remoteSession, body io.R
 		if events.lastID != before {
 			fruitless = 0
 		}
-		if x.Revision.Modern() || events.lastID == "" || fruitless == maxFruitless || !sleep(x.ctx, events.retry) {
+		if x.Revision.Modern() || events.lastID == "" || fruitless == maxFruitless || events.retry > maxRetry || !sleep(x.ctx, events.retry) {
 			return c.broke(err)
 		}
 		var refused bool

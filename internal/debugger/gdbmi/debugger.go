@@ -37,7 +37,8 @@ type debugger struct {
 	run         run
 	breakpoints map[int]*breakpoint // by the session's id
 	internal    map[string]session.Reason
-	nodes       []*node // a reference is an index, plus one
+	listed      map[string]int // for an object, how many children
+	nodes       []*node        // a reference is an index, plus one
 	texts       map[textSource]string
 	objects     []string // gdb's variable objects, to delete at the next move
 }

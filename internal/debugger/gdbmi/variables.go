@@ -34,7 +34,7 @@ func (d *debugger) forgetVariables() (commands []string) {
 	for _, object := range d.objects {
 		commands = append(commands, "-var-delete "+object)
 	}
-	d.nodes, d.objects = nil, nil
+	d.nodes, d.objects, d.listed = nil, nil, nil
 	clear(d.texts)
 	return commands
 }
@@ -148,8 +148,15 @@ func (d *debugger) Children(ctx context.Context, reference, start, count int) ([
 // listChildren sees through the groups public, protected and private, into which gdb sorts a class's members.
 func (d *debugger) listChildren(ctx context.Context, object string, start, count int) ([]value, error) {
 	list := func(object string, from, to int) ([]value, error) {
-		// Without a range, an update would fetch all of a container.
-		r, err := d.all(ctx, fmt.Sprintf("-var-set-update-range %s 0 %d", quote(object), to), fmt.Sprintf("-var-list-children --all-values %s %d %d", quote(object), from, to))
+		// Without a range, an update would fetch all of a container. It deletes the children beyond the range.
+		d.mu.Lock()
+		if d.listed == nil {
+			d.listed = map[string]int{}
+		}
+		d.listed[object] = max(d.listed[object], to)
+		reach := d.listed[object]
+		d.mu.Unlock()
+		r, err := d.all(ctx, fmt.Sprintf("-var-set-update-range %s 0 %d", quote(object), reach), fmt.Sprintf("-var-list-children --all-values %s %d %d", quote(object), from, to))
 		return r[1].get("children").parts, err
 	}
 	isGroup := func(child value) bool { return child.str("type") == "" && child.str("dynamic") == "" }

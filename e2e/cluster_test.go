@@ -15,6 +15,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -107,9 +108,7 @@ func TestASessionNeedsNoStickyRouting(t *testing.T) {
 		for range 4 {
 			a.calls(prefix+"think", "a sampled thought")
 		}
-		if sessions := slices.Collect(server.Sessions()); len(sessions) != 1 {
-			t.Errorf("the server has %d sessions for one client", len(sessions))
-		}
+		eventually(t, "the server to have one session", func() bool { return len(slices.Collect(server.Sessions())) == 1 })
 		server.RemoveTools("think")
 		a.tour(prefix, uri, true)
 		eventually(t, "the server's session to end", func() bool { return len(slices.Collect(server.Sessions())) == 0 })
@@ -143,6 +142,40 @@ func TestASessionNeedsNoStickyRouting(t *testing.T) {
 		v := visitor{t: t, url: urls[1] + path, token: token}.greet()
 		v.url = urls[2] + path
 		v.post(request(1, "ping", "{}"), http.StatusNotFound, "send initialize")
+	}
+}
+
+func TestNodesThatGreetAServerAtOnceLeaveItOneSession(t *testing.T) {
+	t.Parallel()
+	h := newHome(t, allowAll)
+	h.shareAt(newPostgres(t).Address)
+	_, urls := h.nodes(2, "--list-wait", "3m")
+	h.output("policy", "set", "open", h.policy)
+	var racing atomic.Bool
+	var greeted sync.WaitGroup
+	server := eraServer(eras[0])
+	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, r mcp.Request) (mcp.Result, error) {
+			if method == "initialize" && racing.Load() {
+				greeted.Done()
+				greeted.Wait()
+			}
+			return next(ctx, method, r)
+		}
+	})
+	h.output("server", "add", "s", "--upstream", host(t, mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil)))
+	v := visitor{t: t, url: urls[0] + "/mcp", token: h.token("add", "g", "s=open")}.greet()
+	greeted.Add(len(urls))
+	racing.Store(true)
+	var calls sync.WaitGroup
+	for i, node := range urls {
+		calls.Go(func() {
+			(&visitor{t: t, url: node + "/mcp", token: v.token, session: v.session}).post(call(i+1, "s__offers", "{}"), http.StatusOK, "elicitation")
+		})
+	}
+	calls.Wait()
+	if sessions := slices.Collect(server.Sessions()); len(sessions) != 1 {
+		t.Errorf("the server has %d sessions for one client", len(sessions))
 	}
 }
 

@@ -179,17 +179,24 @@ func (c *remoteConn) Stop() Exit {
 	session, lost := c.session, c.lost
 	c.session.id = ""
 	c.mu.Unlock()
-	if session.id != "" && !c.roaming.goesOn() {
-		ctx, cancel := context.WithTimeout(context.Background(), stopGrace)
-		defer cancel()
-		if response, failure := c.do(ctx, http.MethodDelete, c.url, session.header()); failure == nil {
-			_ = response.Body.Close()
-		}
+	if !c.roaming.goesOn() {
+		c.endSession(session)
 	}
 	if lost {
 		return Exit{Status: "its event stream closed"}
 	}
 	return Exit{Success: true, Status: "disconnected"}
+}
+
+func (c *remoteConn) endSession(session remoteSession) {
+	if session.id == "" {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), stopGrace)
+	defer cancel()
+	if response, failure := c.do(ctx, http.MethodDelete, c.url, session.header()); failure == nil {
+		_ = response.Body.Close()
+	}
 }
 
 func (s remoteSession) header() http.Header {

@@ -47,7 +47,7 @@ func (c *remoteConn) adopt(hello *exchange, part Part) bool {
 }
 
 // share ends a handshake at once, since the client's next message may reach any node, and
-// tells the others of the session. If one of them was quicker, that one's counts.
+// tells the others of the session. If one of them was quicker, that one's counts, and its own is ended.
 func (c *remoteConn) share(hello *exchange, greeting wire.Value) {
 	if !c.roaming.shared() {
 		return
@@ -66,8 +66,8 @@ func (c *remoteConn) share(hello *exchange, greeting wire.Value) {
 	part.State = part.State.With(greeting, "greeting")
 	if part, err := c.roaming.directory.Replace(c.roaming.id, c.part, part); err != nil {
 		c.logger.Warn("other nodes will not share this session with the server: " + err.Error())
-	} else {
-		c.adopt(hello, part)
+	} else if c.adopt(hello, part) && part.State.Peek("id").Text() != session.id {
+		c.endSession(session)
 	}
 }
 

@@ -63,7 +63,7 @@ lint: $(NPM)/node_modules/.package-lock.json
 		export GOOS=$${platform%/*} GOARCH=$${platform#*/}; \
 		go vet $(PORTED); \
 		golangci-lint run $(PORTED); \
-		for file in $$(find internal/store internal/testdb -name "*_$$GOOS.go"); do golangci-lint run --disable unused $$file; done; \
+		for file in $$(find internal/store internal/testdb -name "*_$$GOOS.go"); do golangci-lint run --disable unused,revive $$file; done; \
 	done
 	$(NPM)/node_modules/.bin/tsc --noEmit --allowJs --checkJs --strict --target es2023 --lib es2023,dom,dom.iterable \
 		internal/site/assets/*.js internal/console/assets/*.js

@@ -27,7 +27,7 @@ type postgresWriter struct {
 // This mode keeps out other writers, and no reader.
 const lockStatement = "LOCK TABLE sluice IN EXCLUSIVE MODE"
 
-func (w *postgresWriter) begin(time.Duration) (undisturbed bool, err error) {
+func (w *postgresWriter) begin(time.Duration) (undisturbed bool, err error) { //nolint:unparam // as in engine
 	w.opening, w.queue = true, append(w.queue[:0], queued{query: "BEGIN ISOLATION LEVEL READ COMMITTED"}, queued{query: lockStatement},
 		queued{query: standingQuery, visit: func(row scanner) (err error) {
 			w.locked, err = w.standing(row)

@@ -69,12 +69,13 @@ func (c *client) read(hear func(record) bool) {
 			}
 			r = record{kind: '~', value: value{text: lines.Text() + "\n"}}
 		}
-		if r.kind == '^' && r.class == "running" {
+		switch {
+		case r.kind == '^' && r.class == "running":
 			going = r.token
-		} else if r.kind == '^' && r.class == "error" && r.token == going && going != 0 {
+		case r.kind == '^' && r.class == "error" && r.token == going && going != 0:
 			// gdb takes its word back when it cannot insert a breakpoint, and reports no stop.
 			r = record{kind: '*', class: "stopped", value: value{parts: []value{{name: "reason", text: aborted}, {name: "msg", text: logged.String() + r.str("msg")}}}}
-		} else if r.class == "stopped" && strings.Contains(logged.String(), "Error in testing") { // gdb stops where a condition fails
+		case r.class == "stopped" && strings.Contains(logged.String(), "Error in testing"): // gdb stops where a condition fails
 			r.parts = append(r.parts, value{name: "msg", text: logged.String()})
 		}
 		switch {

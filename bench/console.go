@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -44,7 +45,7 @@ func fillLog(dir string, calls int) error {
 			}
 		}
 	}
-	return errors.Join(err, s.Close())
+	return errors.Join(err, s.Summarize(context.Background()), s.Close()) // as a gateway that had taken these calls would have
 }
 
 var consolePages = []string{

@@ -20,6 +20,12 @@ func serve(in io.Reader, out io.Writer) error {
 	requests, answers := bufio.NewReaderSize(in, bufferBytes), bufio.NewWriterSize(out, bufferBytes)
 	for {
 		line, err := requests.ReadSlice('\n')
+		if errors.Is(err, bufio.ErrBufferFull) {
+			var rest []byte
+			line = bytes.Clone(line)
+			rest, err = requests.ReadBytes('\n')
+			line = append(line, rest...)
+		}
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {

@@ -5,6 +5,7 @@ builds:
   - main: ./cmd/sluice
     env: [CGO_ENABLED=0]
     targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64, windows_amd64]
+    flags: [-trimpath]
     ldflags: [-s -w] # the version is the tag, which the go command stamps
     mod_timestamp: "{{ .CommitTimestamp }}"
 

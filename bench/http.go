@@ -109,7 +109,6 @@ func (o options) benchHTTP() error {
 			return fmt.Errorf("%s: %w", s.name, err)
 		}
 	}
-	floor.perSecond = nil // its callers share no commit, so it is no floor for that
 	o.chart.add("HTTP, median round trip, times the proxy's", 1.15, subjects, func(s *subject) []float64 { return s.median })
 	o.chart.add("HTTP, calls a second, as a share of the proxy's", 0.85, subjects, func(s *subject) []float64 { return s.perSecond })
 	return report(os.Stdout, "HTTP", subjects)

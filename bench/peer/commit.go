@@ -5,6 +5,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"os"
+	"runtime"
 	"strings"
 	"sync"
 
@@ -32,10 +33,7 @@ func committer(file string) (func(calls int) error, error) {
 		return err
 	}
 	insert := "INSERT INTO log (body) VALUES ('" + strings.Repeat("x", 250) + "')"
-	var mu sync.Mutex
 	commit := func(calls int) error {
-		mu.Lock()
-		defer mu.Unlock()
 		err := errors.Join(run("BEGIN IMMEDIATE"), run("UPDATE counter SET n = n + 1 WHERE id = 1"))
 		for i := 0; i < calls && err == nil; i++ {
 			err = run(insert)
@@ -44,4 +42,45 @@ func committer(file string) (func(calls int) error, error) {
 	}
 	return commit, run(`PRAGMA page_size = 2048; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 4000;
 		CREATE TABLE log (id INTEGER PRIMARY KEY, body TEXT); CREATE TABLE counter (id INTEGER PRIMARY KEY, n INTEGER); INSERT INTO counter VALUES (1, 0)`)
+}
+
+// together has callers that wait at the same time share a commit, as Sluice's do.
+func together(commit func(calls int) error) func() error {
+	type group struct {
+		calls int
+		done  chan struct{}
+		err   error
+	}
+	var mu, committing sync.Mutex
+	var open *group
+	var crowded bool
+	return func() error {
+		mu.Lock()
+		if g := open; g != nil {
+			g.calls++
+			mu.Unlock()
+			<-g.done
+			return g.err
+		}
+		g := &group{calls: 1, done: make(chan struct{})}
+		open = g
+		mu.Unlock()
+		committing.Lock()
+		defer committing.Unlock()
+		mu.Lock()
+		for seen := 0; crowded && g.calls > seen; { // those that are ready to run get their turn
+			seen = g.calls
+			mu.Unlock()
+			runtime.Gosched()
+			mu.Lock()
+		}
+		open = nil
+		mu.Unlock()
+		g.err = commit(g.calls)
+		close(g.done)
+		mu.Lock()
+		defer mu.Unlock()
+		crowded = g.calls > 1 || open != nil
+		return g.err
+	}
 }

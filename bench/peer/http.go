@@ -60,9 +60,10 @@ func proxy(upstream string, commit func(calls int) error) error {
 	if err != nil {
 		return err
 	}
+	admit := together(commit)
 	return listen(&httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
-			if commit == nil || commit(1) == nil { // or else the request fails
+			if commit == nil || admit() == nil { // or else the request fails
 				r.SetURL(to)
 			}
 		},

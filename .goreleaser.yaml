@@ -5,8 +5,8 @@ builds:
   - main: ./cmd/sluice
     env: [CGO_ENABLED=0]
     targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64, windows_amd64]
-    flags: [-trimpath]
-    ldflags: [-s -w] # the version is the tag, which the go command stamps
+    flags: [-trimpath, -buildvcs=true] # the version is the tag, which the go command stamps
+    ldflags: [-s -w]
     mod_timestamp: "{{ .CommitTimestamp }}"
 
 archives:

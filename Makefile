@@ -37,7 +37,7 @@ test: $(NPM)/node_modules/.package-lock.json $(DELVE) build
 
 race:
 	CGO_ENABLED=1 go test -race ./internal/gate ./internal/transport
-	CGO_ENABLED=1 go test -race -parallel 4 ./e2e -run 'Merged|SlowOrDead|Stateless|SideBySide|Cancellation|HeldCall|Batches|ManyApprovers|TheUpstream'
+	CGO_ENABLED=1 go test -race -parallel 4 ./e2e -run 'Sticky|Greet|Merged|SlowOrDead|Stateless|SideBySide|Cancellation|HeldCall|Batches|ManyApprovers|TheUpstream'
 
 $(NPM)/node_modules/.package-lock.json: $(NPM)/package-lock.json
 	@if command -v npm >/dev/null; then \

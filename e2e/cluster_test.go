@@ -3,8 +3,6 @@
 package e2e
 
 import (
-	"bytes"
-	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -15,14 +13,12 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/sluice/sluice/internal/testdb"
 )
@@ -77,106 +73,6 @@ func balance(t *testing.T, nodes []string) string {
 func get(t *testing.T, address string, headers ...string) (status int, body string) {
 	response := (&visitor{t: t, url: address}).do(t.Context(), http.MethodGet, "", headers...) //nolint:bodyclose // do has it closed
 	return response.StatusCode, string(must(io.ReadAll(response.Body))(t))
-}
-
-func TestASessionNeedsNoStickyRouting(t *testing.T) {
-	t.Parallel()
-	h := newHome(t, allowAll)
-	h.shareAt(newPostgres(t).Address)
-	nodes, urls := h.nodes(3, "--list-wait", "3m")
-	base := balance(t, urls)
-	stranger := *h
-	stranger.env = append(slices.Clone(h.env), "SLUICE_KEY_FILE="+h.dir+"/other")
-	check(t, os.WriteFile(h.dir+"/other", []byte(strings.Repeat("7", 64)), 0o600))
-	stranger.fails("wrong key", "serve", "--listen", "127.0.0.1:0")
-	h.output("policy", "set", "open", h.policy)
-	for i, merged := range []bool{false, true} {
-		name, server := fmt.Sprint("s", i), eraServer(eras[0])
-		server.AddTool(&mcp.Tool{Name: "think", InputSchema: map[string]string{"type": "object"}}, func(ctx context.Context, r *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-			thought, err := r.Session.CreateMessage(ctx, &mcp.CreateMessageParams{}) //nolint:staticcheck // sampling is deprecated, and must still be relayed
-			if err != nil {
-				return nil, err
-			}
-			return &mcp.CallToolResult{Content: []mcp.Content{thought.Content}}, nil
-		})
-		h.output("server", "add", name, "--upstream", host(t, mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil)))
-		address, prefix, uri := base+"/mcp/"+name, "", ""
-		if merged {
-			address, prefix, uri = base+"/mcp", name+"__", "sluice://"+name+"/"
-		}
-		a := h.agentAt(address, h.token("add", name, name+"=open"), eras[0])
-		for range 4 {
-			a.calls(prefix+"think", "a sampled thought")
-		}
-		eventually(t, "the server to have one session", func() bool { return len(slices.Collect(server.Sessions())) == 1 })
-		server.RemoveTools("think")
-		a.tour(prefix, uri, true)
-		eventually(t, "the server's session to end", func() bool { return len(slices.Collect(server.Sessions())) == 0 })
-	}
-	var sessions struct{ Session string }
-	check(t, json.NewDecoder(bytes.NewReader(h.output("log", "--json"))).Decode(&sessions))
-	if out := string(h.output("log", "--json", "--server", "s0")); strings.Count(out, sessions.Session) != strings.Count(out, "\n") {
-		t.Errorf("one session has several names:\n%s", out)
-	}
-
-	// A session outlives the node that began it, and ends on all.
-	token := h.token("rotate", "s0")
-	at := func(node int, v *visitor) *visitor {
-		return &visitor{t: t, url: urls[node] + "/mcp/s0", token: token, session: v.session}
-	}
-	v := at(0, &visitor{}).greet()
-	check(t, nodes[0].cmd.Process.Signal(syscall.SIGTERM))
-	nodes[0].wait()
-	at(1, v).post(call(1, "offers", "{}"), http.StatusOK, withID(1))
-	at(2, v).post(call(1, "offers", "{}"), http.StatusOK, withID(1))
-	(&visitor{t: t, url: urls[1] + "/mcp/s0", token: h.token("add", "other", "s0=open"), session: v.session}).post(call(2, "offers", "{}"), http.StatusNotFound, "")
-	at(1, v).do(t.Context(), http.MethodDelete, "") //nolint:bodyclose // do has it closed
-	eventually(t, "its end", func() bool {
-		return at(2, v).do(t.Context(), http.MethodPost, request(3, "ping", "{}")).StatusCode == http.StatusNotFound //nolint:bodyclose // do has it closed
-	})
-
-	// A child is on one node.
-	h.output("server", "add", "child", "--", "sdk-server", "step")
-	token = h.token("add", "local", "child=open")
-	for _, path := range []string{"/mcp/child", "/mcp"} {
-		v := visitor{t: t, url: urls[1] + path, token: token}.greet()
-		v.url = urls[2] + path
-		v.post(request(1, "ping", "{}"), http.StatusNotFound, "send initialize")
-	}
-}
-
-func TestNodesThatGreetAServerAtOnceLeaveItOneSession(t *testing.T) {
-	t.Parallel()
-	h := newHome(t, allowAll)
-	h.shareAt(newPostgres(t).Address)
-	_, urls := h.nodes(2, "--list-wait", "3m")
-	h.output("policy", "set", "open", h.policy)
-	var racing atomic.Bool
-	var greeted sync.WaitGroup
-	server := eraServer(eras[0])
-	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
-		return func(ctx context.Context, method string, r mcp.Request) (mcp.Result, error) {
-			if method == "initialize" && racing.Load() {
-				greeted.Done()
-				greeted.Wait()
-			}
-			return next(ctx, method, r)
-		}
-	})
-	h.output("server", "add", "s", "--upstream", host(t, mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil)))
-	v := visitor{t: t, url: urls[0] + "/mcp", token: h.token("add", "g", "s=open")}.greet()
-	greeted.Add(len(urls))
-	racing.Store(true)
-	var calls sync.WaitGroup
-	for i, node := range urls {
-		calls.Go(func() {
-			(&visitor{t: t, url: node + "/mcp", token: v.token, session: v.session}).post(call(i+1, "s__offers", "{}"), http.StatusOK, "elicitation")
-		})
-	}
-	calls.Wait()
-	if sessions := slices.Collect(server.Sessions()); len(sessions) != 1 {
-		t.Errorf("the server has %d sessions for one client", len(sessions))
-	}
 }
 
 func TestNodesShareApprovalsGrantsAndAnOutage(t *testing.T) {
@@ -282,6 +178,7 @@ func TestMovingToPostgreSQL(t *testing.T) {
 		"database cannot be":      "--state-dsn=postgres://sluice:planted@" + closedPort(t) + "/sluice",
 		"URL is malformed":        "--state-dsn=postgres://sluice:1/planted@" + db.Address + "/sluice",
 		"with a wrong value":      "--state-dsn=postgres://sluice@" + db.Address + "/sluice?password=planted&sslmode=surely",
+		"a user or a password":    "--counters-dsn=redis://planted@" + counters.Address,
 		"Redis refuses":           "--counters-dsn=redis://:planted@" + counters.Address,
 		"Redis cannot be reached": "--counters-dsn=redis://:planted@" + closedPort(t),
 	} {

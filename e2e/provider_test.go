@@ -80,6 +80,7 @@ func person() {
 func (p provider) hosted() (address string, lastToken *atomic.Value) {
 	server, mux, lastToken := mcp.NewServer(&mcp.Implementation{Name: "hosted", Version: "1"}, nil), http.NewServeMux(), new(atomic.Value)
 	server.AddTool(&mcp.Tool{Name: "whoami", InputSchema: map[string]string{"type": "object"}}, func(_ context.Context, r *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		time.Sleep(150 * time.Millisecond) // so that the call is open when a gateway next looks for changes
 		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "you are " + r.Extra.TokenInfo.UserID}}}, nil
 	})
 	base := host(p.t, mux)

@@ -61,6 +61,8 @@ type Config struct {
 	Observe func(method string, decision Decision)
 	// Failed, if set, is told how the server of a session failed.
 	Failed func(error)
+	// Missed, if set, is told that the server has not answered a request.
+	Missed func()
 }
 
 // A Meter hears of each recorded request.

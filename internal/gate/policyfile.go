@@ -60,6 +60,7 @@ func (g *Gate) Follow(ctx context.Context, f *PolicyFile) {
 		return
 	}
 	here := presence{gate: g, guard: store.Guard{ID: rand.Int64(), Server: g.Server, Grant: g.Grant, Path: f.Path}}
+	here.keep()
 	defer here.leave()
 	poll := time.NewTicker(pollInterval)
 	defer poll.Stop()

@@ -150,6 +150,9 @@ func (s *Session) Unanswered(id wire.ID, failure transport.Failure) {
 	if r == nil {
 		return
 	}
+	if s.Missed != nil {
+		s.Missed()
+	}
 	outcome := store.Lost
 	if s.setStatus(r, failure.Status); failure.Unsent {
 		outcome = store.Unsent

@@ -132,7 +132,7 @@ func (h *Hub) enter(token store.Hash, server string) (Entry, error) {
 	h.mu.RLock()
 	grant, err := h.view.Load().admit(token, server, time.Now())
 	var entry Entry
-	if err == nil {
+	if err == nil && !h.callers[grant.Name].troubled(server) {
 		entry = h.callers[grant.Name].entry(server)
 	}
 	if h.mu.RUnlock(); err != nil || entry.Endpoint != nil {
@@ -157,6 +157,11 @@ func (h *Hub) enter(token store.Hash, server string) (Entry, error) {
 	return c.entry(server), err
 }
 
+// troubled needs the hub's mu.
+func (c *caller) troubled(server string) bool {
+	return c != nil && c.routes[server] != nil && c.routes[server].troubled.Load()
+}
+
 // entry needs the hub's mu. It has no endpoint until that is made.
 func (c *caller) entry(server string) (entry Entry) {
 	switch {
@@ -174,6 +179,7 @@ func (c *caller) entry(server string) (entry Entry) {
 // route makes one if need be, for a grant that the view admits. It needs h.mu.
 func (h *Hub) route(c *caller, grant *store.Grant, server string) (_ *Route, err error) {
 	if r := c.routes[server]; r != nil {
+		r.troubled.Store(false) // its caller has caught up
 		return r, nil
 	}
 	v, b := h.view.Load(), h.backends[server]

@@ -75,7 +75,7 @@ func (h *Hub) members(c *caller, grant *store.Grant) (members []*merge.Member) {
 func (h *Hub) routeOf(c *caller, server string) (*Route, error) {
 	h.mu.RLock()
 	r := c.routes[server]
-	if h.mu.RUnlock(); r != nil {
+	if h.mu.RUnlock(); r != nil && !r.troubled.Load() {
 		return r, nil
 	}
 	_ = h.catchUp() // as in enter

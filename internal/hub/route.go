@@ -24,16 +24,21 @@ type Route struct {
 	policy    *policy.Policy
 	stateless *transport.Mux // the grant's own child or session, for requests that have no session
 	draining  *atomic.Bool
+	// Its server has failed a request, so an operator may be replacing it, or its login.
+	troubled atomic.Bool
 }
 
 func newRoute(config gate.Config, p *policy.Policy, b way, options Options, draining *atomic.Bool) *Route {
 	config.Limits, config.Logger = options.Gate, slog.New(prefixed{options.Logger.Handler(), config.Server + ", for " + config.Grant + ": "})
+	r := &Route{backend: b, policy: p, draining: draining}
+	config.Missed = func() { r.troubled.Store(true) }
 	config.Failed = func(err error) {
+		r.troubled.Store(true)
 		config.Logger.Warn(err.Error())
 		b.noteFailure(config.Store, config.Server, err)
 	}
 	config.Files, config.Approvals = gate.FilesOf(b.server.target), options.Approvals
-	r := &Route{Gate: gate.New(config, p), backend: b, policy: p, draining: draining}
+	r.Gate = gate.New(config, p)
 	r.stateless = &transport.Mux{Start: b.childFor(config.Grant), Idle: options.Endpoint.Idle}
 	if b.remote != nil {
 		r.stateless.Start = b.remote.Dial

@@ -148,6 +148,9 @@ func (s *session) note(m wire.Message, from transport.Origin) {
 			if m.ID = wire.ID(id); m.Fault == nil {
 				m.Raw = m.Raw.With(wire.Value(id), "id")
 			}
+			if s.options.Roaming != nil { // the server may have asked through another node
+				<-s.link(member).ready
+			}
 			s.tell(member.Name, m, from)
 		}
 	case m.Method == wire.CallTool:

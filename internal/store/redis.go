@@ -53,9 +53,8 @@ func openRedis(options Options) (*redisCounters, error) {
 	} else if u.RawQuery != "" {
 		return nil, &Error{Place: "Redis", Cause: "its URL has parameters, and none is known", WayOut: "write it as redis://:PASSWORD@HOST:6379/0, or with rediss:// for TLS"}
 	}
-	if _, has := u.User.Password(); u.User != nil && !has { // the library would take the name for a password
-		u.User = url.UserPassword(u.User.Username(), "")
-		options.Redis.URL = u.String()
+	if _, has := u.User.Password(); u.User != nil && !has { // clients differ on what that means
+		return nil, &Error{Place: "Redis", Cause: "its URL has one word before the @, which could be a user or a password", WayOut: "write it as redis://:PASSWORD@HOST or redis://USER:PASSWORD@HOST"}
 	}
 	r := &redisCounters{RedisOptions: options.Redis, clock: options.Now, logger: options.Logger}
 	r.place = "Redis at " + u.Host + "/" + cmp.Or(strings.TrimPrefix(u.Path, "/"), "0")

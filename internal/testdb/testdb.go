@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -44,10 +45,21 @@ func PostgresProgram(name string) (string, error) {
 	return exec.LookPath(name)
 }
 
-// FreeAddress returns one below the ports that outgoing connections get, so that it stays free across a restart.
+const firstPort, ports = 15000, 15000
+
+var (
+	portOffset = rand.Int64N(ports) // keeps clear of other test processes
+	portsTried atomic.Int64
+)
+
+// FreeAddress returns a new one, below the ports that outgoing connections get, so that it stays free across a restart.
 func FreeAddress() string {
+	if runtime.GOOS == "linux" { // a child that is forked meanwhile would hold the port until its exec
+		syscall.ForkLock.RLock()
+		defer syscall.ForkLock.RUnlock()
+	}
 	for {
-		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", 15000+rand.IntN(15000))); err == nil {
+		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", firstPort+(portOffset+portsTried.Add(1))%ports)); err == nil {
 			defer listener.Close()
 			return listener.Addr().String()
 		}

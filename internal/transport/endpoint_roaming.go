@@ -63,6 +63,10 @@ func (e *Endpoint) join(ctx context.Context, id string) error {
 		return err
 	}
 	e.admit(s)
+	if part, err := directory.Find(id, ""); err == nil && part.Version == 0 { // its last news came before this node followed it
+		e.end(s)
+		return nil
+	}
 	return directory.Touch(id)
 }
 

@@ -80,19 +80,21 @@ func (e *Endpoint) start(s *httpSession) (err error) {
 // admit lets requests find a session that has started.
 func (e *Endpoint) admit(s *httpSession) {
 	e.mu.Lock()
-	defer e.mu.Unlock()
 	e.sessions[s.id] = s
-	go e.watch(s)
+	e.mu.Unlock()
+	unfollow := func() {}
+	if s.roaming != nil {
+		unfollow = s.roaming.directory.Follow(s.id, func(news string) { e.hear(s, news) })
+	}
+	go e.watch(s, unfollow)
 }
 
 // watch owns a session, and closes it.
-func (e *Endpoint) watch(s *httpSession) {
+func (e *Endpoint) watch(s *httpSession, unfollow func()) {
 	defer e.running.Done()
 	defer s.Close()
 	defer e.end(s)
-	if s.roaming != nil {
-		defer s.roaming.directory.Follow(s.id, func(news string) { e.hear(s, news) })()
-	}
+	defer unfollow()
 	for idle := time.Duration(0); ; {
 		wait := e.Limits.Idle - idle
 		if s.roaming.shared() {

@@ -46,7 +46,10 @@ type exchange struct {
 	cancel  context.CancelFunc
 	deliver func([]wire.Message, Source)
 	posted  chan struct{} // closed once the server has begun to respond, or never will
+	greeted bool          // it is a handshake, and the connection has taken its session
 }
+
+const noteTimeout = time.Minute // for the server to take a notification or a response
 
 var errStopped = errors.New("the connection is closed")
 
@@ -88,7 +91,7 @@ func (c *remoteConn) start(m Outgoing) bool {
 		x.ctx, x.cancel = context.WithCancel(context.Background())
 		c.open[m.ID] = x
 	} else {
-		x.ctx, x.cancel = context.WithTimeout(c.ctx, time.Minute)
+		x.ctx, x.cancel = context.WithTimeout(c.ctx, noteTimeout)
 		if m.Method == wire.Cancelled {
 			cancelled = c.open[wire.ParseID(m.Params.Peek("requestId"))]
 		}

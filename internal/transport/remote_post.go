@@ -152,6 +152,11 @@ func (c *remoteConn) receive(x *exchange, session remoteSession, response *http.
 	success, kind := response.StatusCode/100 == 2, mediaType(response.Header)
 	if x.Method == wire.Initialize {
 		session.id = response.Header.Get(headerSession)
+		defer func() {
+			if !x.greeted { // the server has begun a session that nobody will use
+				c.endSession(session)
+			}
+		}()
 	}
 	var refusal []wire.Message // by the transport, which may be an older one
 	switch {
@@ -227,10 +232,14 @@ func (c *remoteConn) handOver(x *exchange, session remoteSession, messages []wir
 func (c *remoteConn) learnFrom(x *exchange, session remoteSession, answer *wire.Message) {
 	switch {
 	case x.Method == wire.Initialize && answer.Result != nil:
+		session.revision = wire.Revision(answer.Result.Peek("protocolVersion").Text())
 		c.mu.Lock()
-		c.hello, c.session = x.Raw, remoteSession{session.id, wire.Revision(answer.Result.Peek("protocolVersion").Text())}
-		c.mu.Unlock()
-		c.share(x, answer.Result)
+		if x.greeted = c.ctx.Err() == nil; x.greeted {
+			c.hello, c.session = x.Raw, session
+		}
+		if c.mu.Unlock(); x.greeted {
+			c.share(x, session, answer.Result)
+		}
 	case x.Header != nil || !x.Revision.Modern():
 	case x.Method == wire.ListTools && answer.Result != nil:
 		// The gateway is the HTTP client here, and so must drop what it cannot call.

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"context"
 	"crypto/rand"
 	"strings"
 
@@ -48,14 +49,18 @@ func (c *remoteConn) adopt(hello *exchange, part Part) bool {
 
 // share ends a handshake at once, since the client's next message may reach any node, and
 // tells the others of the session. If one of them was quicker, that one's counts, and its own is ended.
-func (c *remoteConn) share(hello *exchange, greeting wire.Value) {
+func (c *remoteConn) share(hello *exchange, session remoteSession, greeting wire.Value) {
 	if !c.roaming.shared() {
 		return
 	}
-	session, _ := c.state()
-	response, failure := c.post(&exchange{Outgoing: Compose(wire.Notify(wire.Initialized, nil)), ctx: hello.ctx}, session)
+	ctx, cancel := context.WithTimeout(c.ctx, noteTimeout)
+	defer cancel()
+	response, failure := c.post(&exchange{Outgoing: Compose(wire.Notify(wire.Initialized, nil)), ctx: ctx}, session)
 	if failure == nil {
 		_ = response.Body.Close()
+	} else if c.ctx.Err() != nil {
+		c.endSession(session)
+		return
 	}
 	c.mu.Lock()
 	part := Part{c.version, wire.Value(nil).With(wire.Quote(session.id), "id")}

@@ -2,7 +2,7 @@
 # make test      run all tests; RACE=1 turns the race detector on, SHORT=1 skips the slow ones
 # make race      run the tests of what is concurrent in the gateway, with the race detector
 # make bench     time Sluice beside a byte relay and a reverse proxy; OTHER=PATH times another gateway too
-# make lint      go vet and golangci-lint, for every platform
+# make lint      go vet and golangci-lint: all code on Linux, and what differs on macOS and Windows
 # make screenshot   redraw the README's picture of the console
 # make fuzz      fuzz each parser for FUZZTIME
 # make soak      hold a gateway and a guard under traffic and faults for 20 minutes
@@ -33,11 +33,11 @@ test: $(NPM)/node_modules/.package-lock.json $(DELVE) build
 		echo "The conformance suite needs Node.js 22 or later, and will be skipped"
 	@command -v redis-server >/dev/null && ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || echo "The tests of several nodes are skipped unless PostgreSQL and Redis are installed"
 	@command -v chromium >/dev/null || echo "chromium is missing, and the tests of the console in a browser will be skipped"
-	$(if $(RACE),CGO_ENABLED=1) go test -parallel 4 -timeout 30m $(if $(RACE),-race) $(if $(SHORT),-short) ./...
+	$(if $(RACE),CGO_ENABLED=1) go test -vet=off -parallel 4 -timeout 30m $(if $(RACE),-race) $(if $(SHORT),-short) ./...
 
 race:
-	CGO_ENABLED=1 go test -race ./internal/gate ./internal/transport
-	CGO_ENABLED=1 go test -race -parallel 4 ./e2e -run 'Sticky|Greet|Merged|SlowOrDead|Stateless|SideBySide|Cancellation|HeldCall|Batches|ManyApprovers|TheUpstream'
+	CGO_ENABLED=1 RAPID_CHECKS=15 go test -vet=off -race ./internal/gate ./internal/transport
+	CGO_ENABLED=1 go test -vet=off -race -parallel 4 ./e2e -run 'Sticky|Greet|EndsInTheHandshake|Merged|SlowOrDead|Stateless|SideBySide|Cancellation|HeldCall|Batches|ManyApprovers|TheUpstream'
 
 $(NPM)/node_modules/.package-lock.json: $(NPM)/package-lock.json
 	@if command -v npm >/dev/null; then \
@@ -55,16 +55,18 @@ bench: build $(DELVE)
 # For the other systems it takes what has files of their own. Two such files stand
 # alone, which spares compiling the databases' drivers again.
 PORTED := $(addprefix ./internal/,proc rewrite transport debugger/gdbmi debugger/inspector)
+UNOPTIMISED := $(GOFLAGS) '-gcflags=all=-N -l -dwarf=false'
 
 lint: $(NPM)/node_modules/.package-lock.json
 	go vet ./...
 	golangci-lint run
 	set -e; for platform in darwin/arm64 windows/amd64; do \
-		export GOOS=$${platform%/*} GOARCH=$${platform#*/}; \
+		export GOOS=$${platform%/*} GOARCH=$${platform#*/} GOFLAGS="$(UNOPTIMISED)"; \
 		go vet $(PORTED); \
 		golangci-lint run $(PORTED); \
 		for file in $$(find internal/store internal/testdb -name "*_$$GOOS.go"); do golangci-lint run --disable unused,revive $$file; done; \
 	done
+	GOOS=windows GOARCH=amd64 GOFLAGS="$(UNOPTIMISED)" go build ./...
 	$(NPM)/node_modules/.bin/tsc --noEmit --allowJs --checkJs --strict --target es2023 --lib es2023,dom,dom.iterable \
 		internal/site/assets/*.js internal/console/assets/*.js
 

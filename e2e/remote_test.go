@@ -105,6 +105,10 @@ func TestAGatewayIsOperatedFromAfar(t *testing.T) {
 	if got := string(h.output("server", "show", "here")); !strings.Contains(got, "target:   ./server remote_test.go\ndir:      work\n") {
 		t.Errorf("paths were resolved on the client:\n%s", got)
 	}
+	far.fails("both given and removed", "server", "set", "here", "--dir", "other", "--unset-dir")
+	if far.output("server", "set", "here", "--unset-dir"); strings.Contains(string(h.output("server", "show", "here")), "dir:") {
+		t.Error("the server has kept its folder")
+	}
 	far.output("server", "remove", "here")
 	far.output("server", "add", "s", "--", "sdk-server", "step", "pay")
 	far.output("policy", "set", "s", h.policy)

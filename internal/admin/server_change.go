@@ -18,10 +18,16 @@ type ServerChange struct {
 	TokenName    string   `json:"token_name,omitzero"`
 	UnsetEnv     []string `json:"unset_env,omitempty"`
 	UnsetHeaders []string `json:"unset_headers,omitempty"`
+	UnsetDir     bool     `json:"unset_dir,omitzero"`
 }
 
 // Apply changes s. A credential never follows a server to another origin.
 func (c ServerChange) Apply(s *ServerSettings) (warning string, err error) {
+	if c.UnsetDir && c.Dir != "" {
+		return "", invalid("dir", "a folder is both given and removed; choose one")
+	} else if c.UnsetDir {
+		s.Dir = ""
+	}
 	if len(c.Command) > 0 || c.URL != "" {
 		if origin(c.URL) != origin(s.URL) && len(s.Headers) > 0 {
 			s.Headers, warning = nil, "the server's earlier headers are dropped, since they were for another origin"

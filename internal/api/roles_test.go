@@ -207,7 +207,7 @@ func TestAViewerSeesNoSecret(t *testing.T) {
 
 func TestCommandsNeedTheFlag(t *testing.T) {
 	w := newWorld(t, false)
-	must(0, w.local.AddServer("git", admin.ServerSettings{Target: transport.Target{Command: []string{"git-server"}, Env: []string{"SAFE=1"}}}))(t)
+	must(0, w.local.AddServer("git", admin.ServerSettings{Target: transport.Target{Command: []string{"git-server"}, Env: []string{"SAFE=1"}, Dir: "/srv"}}))(t)
 	before := w.state()
 	for _, request := range [][2]string{
 		{"POST /servers", `{"name":"new","command":["other"]}`},
@@ -217,6 +217,7 @@ func TestCommandsNeedTheFlag(t *testing.T) {
 		{"PATCH /servers/git", `{"env":["NODE_OPTIONS=--require=x"]}`},
 		{"PATCH /servers/git", `{"unset_env":["SAFE"]}`},
 		{"PATCH /servers/git", `{"dir":"/tmp"}`},
+		{"PATCH /servers/git", `{"unset_dir":true}`},
 		{"PATCH /servers/git", `{"shared":true}`},
 	} {
 		w.expect(request[0], request[1], http.StatusForbidden, "--allow-commands", `"field":"command"`)

@@ -23,7 +23,7 @@ type serverFlags struct {
 	targetFlags
 	env, unsetEnv, unsetHeaders []string
 	dir, from, tokenName        string
-	shared, perCaller           bool
+	shared, perCaller, unsetDir bool
 }
 
 func (f *serverFlags) addTo(cmd *cobra.Command, changes bool) {
@@ -38,6 +38,7 @@ func (f *serverFlags) addTo(cmd *cobra.Command, changes bool) {
 	if changes {
 		flags.StringSliceVar(&f.unsetEnv, "unset-env", nil, "remove the variable `NAME`")
 		flags.StringSliceVar(&f.unsetHeaders, "unset-header", nil, "remove the header `NAME`")
+		flags.BoolVar(&f.unsetDir, "unset-dir", false, "run the command in the gateway's own folder")
 	}
 }
 
@@ -69,7 +70,7 @@ func (f *serverFlags) parse(o *operation) (name string, change admin.ServerChang
 	} else if err := f.anchor(&given); err != nil {
 		return "", change, err
 	}
-	change = admin.ServerChange{Target: given, TokenName: f.tokenName, UnsetEnv: f.unsetEnv, UnsetHeaders: f.unsetHeaders}
+	change = admin.ServerChange{Target: given, TokenName: f.tokenName, UnsetEnv: f.unsetEnv, UnsetHeaders: f.unsetHeaders, UnsetDir: f.unsetDir}
 	if o.cmd.Flags().Changed("per-caller") {
 		change.PerCaller = &f.perCaller
 	}
@@ -85,7 +86,7 @@ func (f *serverFlags) anchor(t *transport.Target) (err error) {
 		_, err := os.Stat(word)
 		return err == nil && !filepath.IsAbs(word)
 	}
-	if len(t.Command) > 0 && f.dir == "" && slices.ContainsFunc(t.Command[1:], here) {
+	if len(t.Command) > 0 && f.dir == "" && !f.unsetDir && slices.ContainsFunc(t.Command[1:], here) {
 		f.dir = "."
 	}
 	if f.dir != "" {

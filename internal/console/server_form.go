@@ -33,6 +33,7 @@ func (v *visit) readServer() (c admin.ServerChange, err error) {
 		c.URL, c.Headers, c.UnsetHeaders = v.field("url"), lines(v.field("headers")), v.r.PostForm["unset_headers"]
 	} else {
 		c.Env, c.Dir, c.UnsetEnv, c.Shared = lines(v.field("env")), v.field("dir"), v.r.PostForm["unset_env"], new(v.field("shared") != "")
+		c.UnsetDir = v.field("unset_dir") != ""
 		parser := shellwords.NewParser()
 		switch c.Command, err = parser.Parse(v.field("command")); {
 		case err != nil:

@@ -24,7 +24,7 @@ var looks = []struct {
 	scheme string
 }{{1280, "light"}, {390, "dark"}, {1280, "dark"}, {390, "light"}}
 
-// inspect holds the open page to axe-core, the keyboard and a phone's width.
+// inspect holds the open page to axe-core, the keyboard and a phone's width, and follows its links.
 func (b *browser) inspect(name string) {
 	b.t.Helper()
 	axe := must(os.ReadFile(filepath.Join(filepath.Dir(npmProgram(b.t, "tsc")), "../axe-core/axe.min.js")))(b.t)
@@ -49,6 +49,10 @@ func (b *browser) inspect(name string) {
 		if *pictures != "" {
 			check(b.t, os.WriteFile(filepath.Join(*pictures, fmt.Sprint(name, "-", look.width, "-", look.scheme, ".png")), act(b, chromedp.FullScreenshot(100)), 0o600))
 		}
+	}
+	for _, dead := range eval[[]string](b, `Promise.all([...new Set([...document.querySelectorAll("main a[href^='/']")].map((a) => a.href))]
+		.map(async (href) => ((await fetch(href, {redirect: "manual"})).status >= 400 ? [href] : []))).then((all) => all.flat())`) {
+		b.t.Errorf("%s: a link leads nowhere: %.200s", name, dead)
 	}
 	b.resize(1280, 900, "light")
 	stops := eval[int](b, `{
@@ -103,6 +107,7 @@ func TestEveryFullPage(t *testing.T) {
 		"start-tools /start?server=memory", "start-policy /start?server=memory&step=policy", "start-grant /start?server=files", "start-silent /start?server=tracker",
 		"builder /policies/files?key=tools/write_file", "history /policies/files/history?version=1",
 		"approval /approvals/"+w.approval, "call /log/"+w.call, "grant /grants/release-bot", "log-refused /log?since=lately",
+		"call-unlisted /log/"+w.unlisted, "call-stray /log/"+w.stray,
 		"login /servers/tracker/login", "connect /connect/tracker",
 	)...)
 	b.open("/log/" + w.call)

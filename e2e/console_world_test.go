@@ -51,7 +51,7 @@ tools:
 const stranger = `"'><img src=x onerror=window.injected=1><script>window.injected=1</script>` + "\u202e{{.}}"
 
 // A world names some of what populate has made.
-type world struct{ approval, call, strangeTool string }
+type world struct{ approval, call, unlisted, stray, strangeTool string }
 
 // populate gives a gateway real servers, a few real calls, and a made-up day in its log.
 func (h *home) populate(base string, strange bool) (w world) {
@@ -111,10 +111,16 @@ func (h *home) populate(base string, strange bool) (w world) {
 	odd.text("secret", nil)
 	go odd.text(stranger, map[string]string{stranger: stranger + "\nsecond line", long: long})
 	h.waiting(2)
-	files.text("write_file", map[string]string{"path": "/etc/" + stranger, "content": long})
-	last, _, err := s.Latest(t.Context(), store.Filter{}, 1)
-	check(t, err)
-	w.call, w.strangeTool = fmt.Sprint(last[0].ID), "/servers/strange/tool?name="+url.QueryEscape(stranger)
+	logged := func(by *agent, tool string, arguments map[string]string) string {
+		_, _ = by.CallTool(t.Context(), &mcp.CallToolParams{Name: tool, Arguments: arguments}) // it is refused
+		last, _, err := s.Latest(t.Context(), store.Filter{}, 1)
+		check(t, err)
+		return fmt.Sprint(last[0].ID)
+	}
+	w.unlisted = logged(files, "invented", nil)
+	w.stray = logged(connect(t, streamable(base+"/mcp", &http.Client{Transport: bearer(token)}), "2025-11-25"), "nowhere__tool", nil)
+	w.call = logged(files, "write_file", map[string]string{"path": "/etc/" + stranger, "content": long})
+	w.strangeTool = "/servers/strange/tool?name=" + url.QueryEscape(stranger)
 	return w
 }
 

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"regexp"
@@ -28,6 +29,8 @@ type callPage struct {
 	Unexplained string // why there is none
 	Traits      []draft.Condition
 	Ruleable    bool
+	// The log outlasts a server, and an agent can try any name.
+	ServerKnown, ToolKnown bool
 }
 
 func (v *visit) call() (store.Call, error) {
@@ -49,9 +52,20 @@ func showCall(v *visit) (err error) {
 		}
 		data.Unexplained = sentence(err.Error())
 	}
+	if err := data.locate(v); err != nil {
+		return err
+	}
 	_, named := ruleKey(&data.Call)
 	data.Traits, data.Ruleable = traits(&data.Call), named && data.Policy != nil
 	return v.render("call", page{Title: "Call " + v.r.PathValue("id"), Section: "log"}, data)
+}
+
+func (data *callPage) locate(v *visit) error {
+	servers, errServers := v.Upstreams(v.ctx)
+	tools, errTools := v.Tools(v.ctx, data.Call.Server)
+	data.ServerKnown = slices.ContainsFunc(servers, func(s *admin.Upstream) bool { return s.Name == data.Call.Server })
+	data.ToolKnown = data.ServerKnown && slices.ContainsFunc(tools, func(t admin.Tool) bool { return t.Tool == data.Call.Tool })
+	return cmp.Or(errServers, errTools)
 }
 
 func (data *callPage) explain(v *visit) (err error) {

@@ -16,7 +16,7 @@ type logPage struct {
 	Older           string // the id to go on from
 	Filtered        bool
 	Servers, Grants []string // to suggest
-	CSV, Lines      string
+	CSV, Lines      string   // the exports' addresses, unless the filter is refused
 }
 
 func (v *visit) logQuery() admin.Query {
@@ -28,12 +28,13 @@ func showLog(v *visit) error {
 	export := func(format string) string {
 		return link("/log/export", "format", format, "server", q.Server, "grant", q.Grant, "tool", q.Tool, "verdict", q.Verdict, "since", q.Since, "until", q.Until)
 	}
-	data := logPage{Filtered: q != admin.Query{}, CSV: export("csv"), Lines: export("jsonl")}
+	data := logPage{Filtered: q != admin.Query{}}
 	filter, err := q.Filter(time.Now())
 	if err != nil {
 		v.refused = refusedForm{"filter", err}
 		return v.render("log", p, data)
 	}
+	data.CSV, data.Lines = export("csv"), export("jsonl")
 	if filter.Before, _ = strconv.ParseInt(v.field("before"), 10, 64); filter.Before == 0 {
 		p.Live = "log"
 	}

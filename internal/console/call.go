@@ -1,7 +1,6 @@
 package console
 
 import (
-	"cmp"
 	"errors"
 	"net/http"
 	"regexp"
@@ -61,11 +60,18 @@ func showCall(v *visit) (err error) {
 }
 
 func (data *callPage) locate(v *visit) error {
-	servers, errServers := v.Upstreams(v.ctx)
-	tools, errTools := v.Tools(v.ctx, data.Call.Server)
-	data.ServerKnown = slices.ContainsFunc(servers, func(s *admin.Upstream) bool { return s.Name == data.Call.Server })
-	data.ToolKnown = data.ServerKnown && slices.ContainsFunc(tools, func(t admin.Tool) bool { return t.Tool == data.Call.Tool })
-	return cmp.Or(errServers, errTools)
+	_, err := v.Upstream(v.ctx, data.Call.Server)
+	if _, unknown := errors.AsType[*admin.NotFoundError](err); unknown {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	pins, err := v.Store.Pins(v.ctx, data.Call.Server, nil)
+	if err != nil {
+		return err
+	}
+	data.ServerKnown, data.ToolKnown = true, pins.Tools[data.Call.Tool] != nil
+	return nil
 }
 
 func (data *callPage) explain(v *visit) (err error) {
